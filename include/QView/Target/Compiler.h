@@ -1,0 +1,58 @@
+//===- Compiler.h - MLIR text in, PTX and manifest out ----------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// The whole compiler behind one call, with no MLIR type in sight.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef QVIEW_TARGET_COMPILER_H
+#define QVIEW_TARGET_COMPILER_H
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace qview {
+
+struct CompileOptions {
+  std::string chip = "sm_90a";
+  /// Decode with plain `arith` instead of the tuned recipes.
+  bool portable = false;
+  /// Put `.loc` directives in the PTX that name the MLIR source lines.
+  bool lineInfo = false;
+};
+
+struct CompileDiagnostic {
+  std::string file;
+  /// Counted from 1, or 0 when the error has no place in the source.
+  unsigned line = 0;
+  unsigned column = 0;
+  std::string message;
+};
+
+struct CompileResult {
+  std::string ptx;
+  /// JSON; see docs/manifest.md.
+  std::string manifest;
+  /// Empty exactly when the compilation succeeded.
+  std::vector<CompileDiagnostic> errors;
+  /// All diagnostics as a terminal shows them, with notes and source lines.
+  std::string log;
+};
+
+/// Receives the IR as it stands after the pass named `stage`.
+using StageObserver =
+    std::function<void(std::string_view stage, std::string_view ir)>;
+
+/// Compiles `source`. Diagnostics call it `sourceName`. Thread safe.
+CompileResult compile(std::string_view source, std::string_view sourceName,
+                      const CompileOptions &options,
+                      const StageObserver &observer = {});
+
+} // namespace qview
+
+#endif // QVIEW_TARGET_COMPILER_H

@@ -1,0 +1,7 @@
+add_subdirectory(Chip)
+add_subdirectory(Dialect)
+add_subdirectory(Conversion)
+add_subdirectory(Target)
+add_subdirectory(Simulator)
+add_subdirectory(Runtime)
+add_subdirectory(CAPI)

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Installs whatever is missing of QView's Debian packages, and fills .venv. Safe to repeat.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+missing=()
+while read -r package; do
+  [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+    missing+=("$package")
+done <scripts/apt-packages.txt
+
+if ((${#missing[@]})); then
+  echo "Installing Debian packages: ${missing[*]}"
+  as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+fi
+
+if ! cmp -s scripts/requirements.txt .venv/requirements.txt; then
+  echo "Installing into .venv: $(grep -v '^#' scripts/requirements.txt | xargs)"
+  [[ -x .venv/bin/pip ]] || /usr/bin/python3 -m venv .venv
+  .venv/bin/pip install --quiet --requirement scripts/requirements.txt
+  cp scripts/requirements.txt .venv/requirements.txt
+fi

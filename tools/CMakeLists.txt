@@ -1,0 +1,2 @@
+add_subdirectory(qview-opt)
+add_subdirectory(qview-run)
