@@ -24,3 +24,8 @@ if ! cmp -s scripts/requirements.txt .venv/requirements.txt; then
   .venv/bin/pip install --quiet --requirement scripts/requirements.txt
   cp scripts/requirements.txt .venv/requirements.txt
 fi
+
+# Lets .venv/bin/python import the qview package that `make` builds.
+for packages in .venv/lib/python3*/site-packages; do
+  echo ../../../../build/python >"$packages/qview.pth"
+done
