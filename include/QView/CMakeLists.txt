@@ -1,1 +1,12 @@
 add_custom_target(QViewIncGen)
+add_subdirectory(Dialect/IR)
+
+foreach(folder Dialect/Transforms Conversion Target)
+  cmake_path(GET folder FILENAME group)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
+  set(TABLEGEN_OUTPUT)
+  set(LLVM_TARGET_DEFINITIONS ${folder}/Passes.td)
+  mlir_tablegen(${folder}/Passes.h.inc -gen-pass-decls -name ${group})
+  add_public_tablegen_target(QView${group}IncGen)
+  add_dependencies(QViewIncGen QView${group}IncGen)
+endforeach()

@@ -1,0 +1,1 @@
+add_qview_library(QViewChip Chip.cpp)

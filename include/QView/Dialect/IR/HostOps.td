@@ -1,0 +1,84 @@
+//===- HostOps.td - Ops of host functions ------------------*- tablegen -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef QVIEW_DIALECT_IR_HOSTOPS_TD
+#define QVIEW_DIALECT_IR_HOSTOPS_TD
+
+include "QView/Dialect/IR/QViewTypes.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def QView_DequantizeOp
+    : QView_Op<"dequantize", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Writes all values of a view to memory";
+  let description = [{
+    Stands in a host function, and becomes launches of generated kernels. The output
+    has the view's shape and result type and any strides. Both lie in global memory,
+    and they must not overlap.
+
+    ```mlir
+    #mxfp6 = #qview.scheme<f6E2M3FN, block = [32], scale = f8E8M0FNU>
+    !weights = !qview.quantized_view<?x?xf16, #mxfp6, #qview.known_scale<none>>
+    func.func @expand(%w: !weights, %out: memref<?x?xf16>) {
+      qview.dequantize %w into %out : !weights into memref<?x?xf16>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins QView_QuantizedViewType:$view, AnyStridedMemRef:$output);
+  let assemblyFormat = [{
+    $view `into` $output attr-dict `:` qualified(type($view)) `into` type($output)
+  }];
+  let hasVerifier = 1;
+}
+
+def QView_TensorMapCreateOp : QView_Op<"tensor_map_create", [Pure]> {
+  let summary = "Describes a memref to the TMA unit";
+  let description = [{
+    Stands in a host function; the runtime encodes the descriptor and checks the
+    driver's limits. The memref has the box's rank and element type, and its last
+    stride is 1.
+
+    ```mlir
+    !map = !qview.tensor_map<tiled, box = 16x128xi8>
+    func.func @example(%codes: memref<?x128xi8>) {
+      %map = qview.tensor_map_create %codes : memref<?x128xi8> -> !map
+      return
+    }
+    ```
+  }];
+  let arguments = (ins AnyStridedMemRef:$source);
+  let results = (outs QView_TensorMapType:$map);
+  let assemblyFormat = [{
+    $source attr-dict `:` type($source) `->` qualified(type($map))
+  }];
+  let hasVerifier = 1;
+}
+
+def QView_VariantsOp : QView_Op<"variants", [
+    NoRegionArguments, NoTerminator, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Runs the first of several launch sequences that fits";
+  let description = [{
+    Stands in a host function. A region fits when each `cf.assert` in it holds and the
+    arguments meet the assumptions of the kernels that it launches. If none fits, the
+    runtime refuses the whole call.
+
+    ```mlir
+    func.func @example(%aligned: i1) {
+      qview.variants ["fast", "general"] {
+        cf.assert %aligned, "the rows are aligned"
+      }, {
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins StrArrayAttr:$names);
+  let regions = (region VariadicRegion<SizedRegion<1>>:$variants);
+  let assemblyFormat = "$names $variants attr-dict";
+  let hasVerifier = 1;
+}
+
+#endif // QVIEW_DIALECT_IR_HOSTOPS_TD

@@ -1,0 +1,35 @@
+//===- QViewDialect.td - The QView dialect -----------------*- tablegen -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef QVIEW_DIALECT_IR_QVIEWDIALECT_TD
+#define QVIEW_DIALECT_IR_QVIEWDIALECT_TD
+
+include "mlir/IR/OpBase.td"
+
+def QView_Dialect : Dialect {
+  let name = "qview";
+  let cppNamespace = "::qview";
+  let summary = "Reads of quantized tensors and TMA copies on NVIDIA GPUs";
+  let description = [{
+    A kernel reads a view and gets floats. The view's type says how the bits are
+    packed and scaled, and the compiler writes the decode for that format on the
+    chosen chip.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect"];
+  let hasConstantMaterializer = 1;
+  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
+  let extraClassDeclaration = [{
+  private:
+    void registerAttributes();
+    void registerTypes();
+  }];
+}
+
+class QView_Op<string mnemonic, list<Trait> traits = []>
+    : Op<QView_Dialect, mnemonic, traits>;
+
+#endif // QVIEW_DIALECT_IR_QVIEWDIALECT_TD

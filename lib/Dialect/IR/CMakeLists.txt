@@ -1,0 +1,10 @@
+add_qview_library(QViewDialect
+  CopyOps.cpp
+  DecodeOps.cpp
+  HostOps.cpp
+  QViewAttrs.cpp
+  QViewDialect.cpp
+  QViewOps.cpp
+  QViewTypes.cpp
+  ViewOps.cpp
+  USES_MLIR)
