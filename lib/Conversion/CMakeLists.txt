@@ -1,0 +1,2 @@
+add_subdirectory(QViewToArith)
+add_subdirectory(QViewToNVVM)

@@ -1,4 +1,4 @@
 add_qview_library(QViewTarget
   Registration.cpp
   USES_MLIR
-  LINK QViewChip QViewDialect)
+  LINK QViewChip QViewDialect QViewToArith QViewToNVVM)

@@ -94,5 +94,9 @@ static void registerUpstreamPasses() {
 
 void qview::registerPasses() {
   static std::once_flag once;
-  std::call_once(once, [] { registerUpstreamPasses(); });
+  std::call_once(once, [] {
+    registerUpstreamPasses();
+    registerQViewToArithPass();
+    registerQViewToNVVMPass();
+  });
 }

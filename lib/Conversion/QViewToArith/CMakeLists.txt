@@ -1,0 +1,1 @@
+add_qview_library(QViewToArith QViewToArith.cpp USES_MLIR LINK QViewDialect)

@@ -1,0 +1,65 @@
+//===- Unpack.h - Packed codes to pairs of halves ---------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// The first half of every decode. Each code of every element type is exact in
+// both f16 and bf16, so nothing rounds here.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef QVIEW_LIB_CONVERSION_QVIEWTONVVM_UNPACK_H
+#define QVIEW_LIB_CONVERSION_QVIEWTONVVM_UNPACK_H
+
+#include "RegisterBuilder.h"
+
+namespace qview::nvvm {
+
+/// A dense little-endian stream of codes.
+struct Codes {
+  mlir::Type element;
+  unsigned count;
+  llvm::SmallVector<mlir::Value> words;
+
+  unsigned bits() const { return element.getIntOrFloatBitWidth(); }
+  unsigned pairCount() const { return (count + 1) / 2; }
+};
+
+/// The codes' values, exactly, as `value * 2^-deficit`. After an odd number of
+/// codes the last lane is garbage.
+struct Unpacked {
+  llvm::SmallVector<mlir::Value> pairs;
+  int deficit = 0;
+};
+
+/// Unpacks to pairs of `half` by the cheapest recipe, given that the caller
+/// makes up a deficit of at most `headroom` for free. It may still exceed that.
+Unpacked unpack(RegisterBuilder &b, const Codes &codes, mlir::Type half,
+                int headroom);
+
+/// The integer recipes of `unpack`.
+Unpacked unpackIntegers(RegisterBuilder &b, const Codes &codes, mlir::Type half,
+                        int headroom);
+
+/// What the eight FP4 magnitudes stand for, scaled or not, as halves held in
+/// four registers.
+class Fp4Table {
+public:
+  /// `transform` maps each pair of magnitudes to a pair of entries.
+  Fp4Table(RegisterBuilder &b, mlir::Type half,
+           llvm::function_ref<mlir::Value(mlir::Value)> transform);
+
+  /// Looks up codes `first` to `first + 3`, and appends as many of the two
+  /// pairs as `codes` has. `first` is a multiple of four.
+  void lookUp(RegisterBuilder &b, const Codes &codes, unsigned first,
+              llvm::SmallVectorImpl<mlir::Value> &pairs) const;
+
+private:
+  mlir::Type entryType;
+  std::array<mlir::Value, 2> lowBytes, highBytes;
+};
+
+} // namespace qview::nvvm
+
+#endif // QVIEW_LIB_CONVERSION_QVIEWTONVVM_UNPACK_H

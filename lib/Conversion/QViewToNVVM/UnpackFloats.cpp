@@ -1,0 +1,205 @@
+//===- UnpackFloats.cpp - FP4, FP6 and FP8 codes to halves ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Unpack.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+using namespace qview::nvvm;
+
+static constexpr unsigned kSecond = RegisterBuilder::kSecond;
+static constexpr unsigned kSignOf = RegisterBuilder::kSignOf;
+static constexpr uint32_t kEachByte = 0x01010101;
+static constexpr uint32_t kEachHalf = 0x00010001;
+
+static unsigned mantissaBits(Type type) {
+  return cast<FloatType>(type).getFPMantissaWidth() - 1;
+}
+
+/// By how many binades a code's value shrinks when its exponent field, which
+/// is not rebiased, becomes that of the type `to`.
+static int biasGap(Type from, Type to) {
+  auto minExponent = [](Type type) {
+    return APFloat::semanticsMinExponent(
+        cast<FloatType>(type).getFloatSemantics());
+  };
+  return minExponent(from) - minExponent(to);
+}
+
+//===----------------------------------------------------------------------===//
+// Giving each code a byte
+//===----------------------------------------------------------------------===//
+
+/// The 32 bits of the stream from bit `first` on, which is above -32. Bits
+/// outside the stream are zero.
+static Value window(RegisterBuilder &b, const Codes &codes, int first) {
+  if (first < 0)
+    return b.shiftLeft(codes.words.front(), -first);
+  size_t index = first / 32;
+  unsigned shift = first % 32;
+  if (index >= codes.words.size())
+    return b.word(0);
+  if (shift == 0 || index + 1 == codes.words.size())
+    return b.shiftRight(codes.words[index], shift);
+  return LLVM::FshrOp::create(b, codes.words[index + 1], codes.words[index],
+                              b.word(shift));
+}
+
+namespace {
+/// A byte of a register that holds one code among bits of its neighbours.
+struct Byte {
+  Value word;
+  unsigned index;
+};
+} // namespace
+
+/// A byte in which the code of `lane` starts at bit `offset`. FP6 codes four
+/// lanes apart are three bytes apart, so one shift aligns two of them.
+static Byte alignedByte(RegisterBuilder &b, const Codes &codes, unsigned lane,
+                        unsigned offset) {
+  int first = static_cast<int>(lane * codes.bits() - offset);
+  if (first % 8 == 0) {
+    size_t index = first / 32;
+    return {index < codes.words.size() ? codes.words[index] : b.word(0),
+            static_cast<unsigned>(first % 32 / 8)};
+  }
+  if (lane % 8 < 4)
+    return {window(b, codes, first), 0};
+  return {window(b, codes, first - 24), 3};
+}
+
+/// FP6 lanes `lane`, `lane + 1`, `lane + 4` and `lane + 5`, one in each byte
+/// from bit `offset`, and nothing else. `lane % 8` is 0 or 2.
+static Value spreadFp6(RegisterBuilder &b, const Codes &codes, unsigned lane,
+                       unsigned offset) {
+  int first = static_cast<int>(lane * 6 - offset);
+  Value bytes = b.permute(window(b, codes, first), window(b, codes, first + 6),
+                          {0, kSecond, 3, kSecond + 3});
+  return b.mask(bytes, (0x3FU << offset) * kEachByte);
+}
+
+/// Spreads FP6 codes over bytes, has `prepare` make them codes of `byteType`,
+/// and converts those natively.
+static SmallVector<Value> convertFp6(RegisterBuilder &b, const Codes &codes,
+                                     unsigned offset, Type byteType,
+                                     function_ref<Value(Value)> prepare) {
+  SmallVector<Value> pairs;
+  std::array<Value, 2> spread;
+  for (unsigned pair = 0; pair < codes.pairCount(); ++pair) {
+    unsigned half = pair / 2 % 2;
+    if (half == 0)
+      spread[pair % 2] = prepare(spreadFp6(b, codes, 2 * pair, offset));
+    pairs.push_back(b.convertNatively(spread[pair % 2], half, byteType));
+  }
+  return pairs;
+}
+
+//===----------------------------------------------------------------------===//
+// Recipes
+//===----------------------------------------------------------------------===//
+
+/// The chip's own conversion, to f16.
+static Unpacked unpackNatively(RegisterBuilder &b, const Codes &codes) {
+  if (codes.bits() == 6)
+    return {convertFp6(b, codes, /*offset=*/0, codes.element,
+                       [](Value bytes) { return bytes; })};
+  Unpacked result;
+  unsigned pairsPerWord = 16 / codes.bits();
+  for (unsigned pair = 0; pair < codes.pairCount(); ++pair)
+    result.pairs.push_back(b.convertNatively(
+        codes.words[pair / pairsPerWord], pair % pairsPerWord, codes.element));
+  return result;
+}
+
+/// FP6 to f16 as e4m3 bytes whose top exponent bits are zero.
+static Unpacked unpackThroughE4M3(RegisterBuilder &b, const Codes &codes) {
+  Type e4m3 = b.getType<Float8E4M3FNType>();
+  unsigned offset = mantissaBits(e4m3) - mantissaBits(codes.element);
+  // The addition carries each set sign up to bit 7.
+  auto moveSigns = [&](Value bytes) {
+    Value carried = b.add(bytes, (0x80 - (0x20U << offset)) * kEachByte);
+    return b.mask(carried, (0x80 | 0x1FU << offset) * kEachByte);
+  };
+  return {convertFp6(b, codes, offset, e4m3, moveSigns),
+          biasGap(codes.element, e4m3)};
+}
+
+/// e5m2 is the upper byte of an f16.
+static Unpacked unpackE5M2(RegisterBuilder &b, const Codes &codes) {
+  Unpacked result;
+  for (unsigned pair = 0; pair < codes.pairCount(); ++pair) {
+    unsigned byte = pair % 2 * 2;
+    Value bits = b.permute(codes.words[pair / 2], b.word(0),
+                           {kSecond, byte, kSecond, byte + 1});
+    result.pairs.push_back(b.asPair(bits, b.getF16Type()));
+  }
+  return result;
+}
+
+/// Puts the sign, exponent and mantissa of FP6 or e4m3 where `half` has them.
+/// Subnormal codes become subnormal halves, so all values shrink alike.
+static Unpacked unpackByPlacing(RegisterBuilder &b, const Codes &codes,
+                                Type half) {
+  unsigned offset = 8 - codes.bits();
+  unsigned lowestBit = mantissaBits(half) - mantissaBits(codes.element);
+  uint32_t unit = 1U << lowestBit;
+  uint32_t pastMagnitude = unit << (codes.bits() - 1);
+
+  Unpacked result{{}, biasGap(codes.element, half)};
+  for (unsigned pair = 0; pair < codes.pairCount(); ++pair) {
+    Byte low = alignedByte(b, codes, 2 * pair, offset);
+    Byte high = alignedByte(b, codes, 2 * pair + 1, offset);
+    // Sign extension keeps bit 15 right through the shift.
+    Value extended =
+        b.permute(low.word, high.word,
+                  {low.index, kSignOf + low.index, kSecond + high.index,
+                   kSignOf + kSecond + high.index});
+    Value bits = b.mask(b.shiftLeft(extended, lowestBit - offset),
+                        (0x8000 | (pastMagnitude - unit)) * kEachHalf);
+    if (isa<Float8E4M3FNType>(codes.element)) {
+      // Only NaN's magnitude overflows when incremented. That carry, copied
+      // into the rest of the exponent, makes the half a NaN.
+      Value carry =
+          b.mask(b.add(bits, unit * kEachHalf), pastMagnitude * kEachHalf);
+      Value fill = b.createOrFold<arith::MulIOp>(
+          carry, b.word(0x8000 / pastMagnitude - 1));
+      bits = arith::AddIOp::create(b, bits, fill);
+    }
+    result.pairs.push_back(b.asPair(bits, half));
+  }
+  return result;
+}
+
+static Unpacked unpackByTable(RegisterBuilder &b, const Codes &codes,
+                              Type half) {
+  Fp4Table table(b, half, [](Value magnitudes) { return magnitudes; });
+  Unpacked result;
+  for (unsigned first = 0; first < codes.count; first += 4)
+    table.lookUp(b, codes, first, result.pairs);
+  return result;
+}
+
+Unpacked qview::nvvm::unpack(RegisterBuilder &b, const Codes &codes, Type half,
+                             int headroom) {
+  if (isa<IntegerType>(codes.element))
+    return unpackIntegers(b, codes, half, headroom);
+
+  bool isNative = b.hasConversionFrom(codes.element);
+  if (isNative || isa<Float8E5M2Type>(codes.element)) {
+    Unpacked result =
+        isNative ? unpackNatively(b, codes) : unpackE5M2(b, codes);
+    for (Value &pair : result.pairs)
+      pair = b.cast(pair, half);
+    return result;
+  }
+  if (codes.bits() == 4)
+    return unpackByTable(b, codes, half);
+  if (half.isF16() && b.hasConversionFrom(b.getType<Float8E4M3FNType>()))
+    return unpackThroughE4M3(b, codes);
+  return unpackByPlacing(b, codes, half);
+}
