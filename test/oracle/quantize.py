@@ -1,9 +1,8 @@
 """Quantization with given scales, and the scale rules of OCP MX and NVFP4."""
 
-import ml_dtypes
 import numpy as np
 
-from .scalars import Array, dtype_of, encode
+from .scalars import Array, dtype_of, encode, limits_of
 from .tensor import FORMATS, Format, Tensor
 
 
@@ -28,7 +27,7 @@ def quantize_mx(values: Array, format: Format) -> Tensor:
     """The scale is 2^(floor(log2 amax) - emax), where 2^emax is the element's top binade."""
     assert format.block == (32,)
     amax = _largest_magnitudes(values, 32).astype(np.float64)
-    emax = np.floor(np.log2(float(ml_dtypes.finfo(dtype_of(format.element)).max)))
+    emax = np.floor(np.log2(limits_of(format.element)[1]))
     with np.errstate(all="ignore"):
         exponents = np.clip(np.floor(np.log2(amax)) - emax, -127, 127)
     biased = np.where(np.isfinite(amax), exponents + 127, 255).astype(np.uint8)

@@ -30,6 +30,12 @@ def dtype_of(name: str) -> np.dtype[Any]:
     return np.dtype(getattr(ml_dtypes, name, name))
 
 
+def limits_of(name: str) -> tuple[float, float]:
+    """The least and the greatest finite value."""
+    info: Any = ml_dtypes.iinfo if "int" in name else ml_dtypes.finfo
+    return float(info(dtype_of(name)).min), float(info(dtype_of(name)).max)
+
+
 def decode(codes: ArrayLike, element: str) -> Array:
     """The float32 value of each code."""
     return np.asarray(codes, np.uint8).view(dtype_of(element)).astype(np.float32)
@@ -47,11 +53,10 @@ def encode(values: ArrayLike, element: str) -> Array:
     NaN becomes the largest value in a float type that has no NaN, and zero in an integer type.
     """
     values = np.asarray(values, np.float32)
+    least, greatest = limits_of(element)
     if "int" in element:
-        limits = ml_dtypes.iinfo(dtype_of(element))
-        integers = np.clip(np.rint(np.nan_to_num(values)), limits.min, limits.max)
+        integers = np.clip(np.rint(np.nan_to_num(values)), least, greatest)
         return np.asarray(integers.astype(np.int64) % 2 ** BITS[element], np.uint8)
-    largest = np.float32(ml_dtypes.finfo(dtype_of(element)).max)
     if BITS[element] < 8:
-        values = np.where(np.isnan(values), largest, values)
-    return round_to(np.clip(values, -largest, largest), element).view(np.uint8)
+        values = np.where(np.isnan(values), greatest, values)
+    return round_to(np.clip(values, least, greatest), element).view(np.uint8)
