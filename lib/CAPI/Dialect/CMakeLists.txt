@@ -1,0 +1,1 @@
+add_qview_library(QViewCAPIDialect Dialect.cpp USES_MLIR LINK QViewDialect QViewTarget)

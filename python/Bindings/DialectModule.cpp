@@ -1,0 +1,293 @@
+//===- DialectModule.cpp - Classes for QView's attributes and types -------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "QView-c/Dialect.h"
+
+#include "mlir-c/BuiltinAttributes.h"
+#include "mlir-c/BuiltinTypes.h"
+#include "mlir/Bindings/Python/IRCore.h"
+#include "mlir/Bindings/Python/Nanobind.h"
+#include "mlir/Bindings/Python/NanobindAdaptors.h"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+using namespace mlir::python;
+using namespace mlir::python::MLIR_BINDINGS_PYTHON_DOMAIN;
+
+namespace {
+
+/// `None` is the IR's `?`, and so is `ShapedType.get_dynamic_size()`.
+using PyExtents = std::vector<std::optional<int64_t>>;
+
+class Extents {
+public:
+  explicit Extents(const std::optional<PyExtents> &given) {
+    for (std::optional<int64_t> extent : given.value_or(PyExtents()))
+      extents.push_back(extent.value_or(mlirShapedTypeGetDynamicSize()));
+  }
+  operator QViewExtents() const {
+    return {extents.data(), static_cast<intptr_t>(extents.size())};
+  }
+
+private:
+  std::vector<int64_t> extents;
+};
+
+PyExtents toPython(PyMlirContextRef, QViewExtents extents) {
+  PyExtents list(extents.data, extents.data + extents.size);
+  for (std::optional<int64_t> &extent : list)
+    if (mlirShapedTypeIsDynamicSize(*extent))
+      extent.reset();
+  return list;
+}
+
+nb::object toPython(PyMlirContextRef context, MlirType type) {
+  return PyType(context, type).maybeDownCast();
+}
+
+nb::object toPython(PyMlirContextRef context, MlirAttribute attr) {
+  return PyAttribute(context, attr).maybeDownCast();
+}
+
+nb::str toPython(PyMlirContextRef, MlirStringRef text) {
+  return nb::str(text.data, text.length);
+}
+
+int64_t toPython(PyMlirContextRef, int64_t number) { return number; }
+
+/// A property that one function of the C interface answers.
+template <typename Class, typename Result, typename Handle>
+void defineProperty(Class &cls, const char *name, Result (*get)(Handle)) {
+  cls.def_prop_ro(name, [get](typename Class::Type &self) {
+    return toPython(self.getContext(), get(self));
+  });
+}
+
+/// Calls a `Get` function, and raises its diagnostics as an `MLIRError`.
+template <typename Class, typename Get, typename... Parameters>
+Class getChecked(DefaultingPyLocation loc, Get get,
+                 const Parameters &...parameters) {
+  PyMlirContext::ErrorCapture errors(loc->getContext());
+  auto handle = get(loc->get(), parameters...);
+  if (!handle.ptr)
+    throw MLIRError(llvm::Twine("Invalid ") + Class::pyClassName,
+                    errors.take());
+  return Class(loc->getContext(), handle);
+}
+
+MlirAttribute orNull(const PyAttribute *attr) {
+  return attr ? attr->get() : MlirAttribute{};
+}
+
+struct SchemeAttr : PyConcreteAttribute<SchemeAttr> {
+  static constexpr IsAFunctionTy isaFunction = qviewAttributeIsAScheme;
+  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
+      qviewSchemeAttrGetTypeID;
+  static constexpr const char *pyClassName = "SchemeAttr";
+  using Base::Base;
+
+  static void bindDerived(ClassTy &c) {
+    c.def_static(
+        "get",
+        [](const PyType &element, const std::optional<PyExtents> &block,
+           const PyType &scale, const std::optional<std::string> &globalOp,
+           DefaultingPyLocation loc) {
+          return getChecked<SchemeAttr>(
+              loc, qviewSchemeAttrGet, element, Extents(block), scale,
+              toMlirStringRef(globalOp.value_or("none")));
+        },
+        "element_type"_a, "block"_a.none(), "scale_type"_a,
+        "global_op"_a = nb::none(), nb::kw_only(), "loc"_a = nb::none());
+    defineProperty(c, "element_type", qviewSchemeAttrGetElementType);
+    defineProperty(c, "block", qviewSchemeAttrGetBlock);
+    defineProperty(c, "scale_type", qviewSchemeAttrGetScaleType);
+    c.def_prop_ro("global_op", [](SchemeAttr &self) -> std::optional<nb::str> {
+      MlirStringRef level = qviewSchemeAttrGetGlobal(self);
+      if (std::string_view(level.data, level.length) == "none")
+        return std::nullopt;
+      return toPython(self.getContext(), level);
+    });
+  }
+};
+
+struct KnownScaleAttr : PyConcreteAttribute<KnownScaleAttr> {
+  static constexpr IsAFunctionTy isaFunction = qviewAttributeIsAKnownScale;
+  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
+      qviewKnownScaleAttrGetTypeID;
+  static constexpr const char *pyClassName = "KnownScaleAttr";
+  using Base::Base;
+
+  static void bindDerived(ClassTy &c) {
+    c.def_static(
+        "get",
+        [](const std::string &kind, std::optional<float> constant,
+           DefaultingPyLocation loc) {
+          return getChecked<KnownScaleAttr>(loc, qviewKnownScaleAttrGet,
+                                            toMlirStringRef(kind),
+                                            constant ? &*constant : nullptr);
+        },
+        "kind"_a = "none", "constant"_a = nb::none(), nb::kw_only(),
+        "loc"_a = nb::none());
+    defineProperty(c, "kind", qviewKnownScaleAttrGetKind);
+    c.def_prop_ro("constant",
+                  [](KnownScaleAttr &self) -> std::optional<double> {
+                    MlirAttribute value = qviewKnownScaleAttrGetConstant(self);
+                    if (mlirAttributeIsNull(value))
+                      return std::nullopt;
+                    return mlirFloatAttrGetValueDouble(value);
+                  });
+  }
+};
+
+struct DenseLayoutAttr : PyConcreteAttribute<DenseLayoutAttr> {
+  static constexpr IsAFunctionTy isaFunction = qviewAttributeIsADenseLayout;
+  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
+      qviewDenseLayoutAttrGetTypeID;
+  static constexpr const char *pyClassName = "DenseLayoutAttr";
+  using Base::Base;
+
+  static void bindDerived(ClassTy &c) {
+    c.def_static(
+        "get",
+        [](DefaultingPyMlirContext context) {
+          return DenseLayoutAttr(context->getRef(),
+                                 qviewDenseLayoutAttrGet(context->get()));
+        },
+        "context"_a = nb::none());
+  }
+};
+
+struct BufferAttr : PyConcreteAttribute<BufferAttr> {
+  static constexpr IsAFunctionTy isaFunction = qviewAttributeIsABuffer;
+  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
+      qviewBufferAttrGetTypeID;
+  static constexpr const char *pyClassName = "BufferAttr";
+  using Base::Base;
+
+  static void bindDerived(ClassTy &c) {
+    c.def_static(
+        "get",
+        [](const PyAttribute *layout, const std::string &space, int64_t align,
+           DefaultingPyLocation loc) {
+          return getChecked<BufferAttr>(loc, qviewBufferAttrGet, orNull(layout),
+                                        toMlirStringRef(space), align);
+        },
+        nb::kw_only(), "layout"_a = nb::none(), "space"_a = "global",
+        "align"_a = 16, "loc"_a = nb::none());
+    defineProperty(c, "layout", qviewBufferAttrGetLayout);
+    defineProperty(c, "space", qviewBufferAttrGetSpace);
+    defineProperty(c, "align", qviewBufferAttrGetAlign);
+  }
+};
+
+struct QuantizedViewType : PyConcreteType<QuantizedViewType> {
+  static constexpr IsAFunctionTy isaFunction = qviewTypeIsAQuantizedView;
+  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
+      qviewQuantizedViewTypeGetTypeID;
+  static constexpr const char *pyClassName = "QuantizedViewType";
+  using Base::Base;
+
+  static void bindDerived(ClassTy &c) {
+    c.def_static(
+        "get",
+        [](const PyExtents &shape, const PyType &result,
+           const SchemeAttr &scheme, const KnownScaleAttr &knownScale,
+           const std::optional<PyExtents> &multipleOf, const BufferAttr *values,
+           const BufferAttr *scales, DefaultingPyLocation loc) {
+          return getChecked<QuantizedViewType>(
+              loc, qviewQuantizedViewTypeGet, Extents(shape), result, scheme,
+              knownScale, Extents(multipleOf), orNull(values), orNull(scales));
+        },
+        "shape"_a, "result_type"_a, "scheme"_a, "known_scale"_a, nb::kw_only(),
+        "multiple_of"_a = nb::none(), "values"_a = nb::none(),
+        "scales"_a = nb::none(), "loc"_a = nb::none());
+    defineProperty(c, "shape", qviewQuantizedViewTypeGetShape);
+    defineProperty(c, "result_type", qviewQuantizedViewTypeGetResultType);
+    defineProperty(c, "scheme", qviewQuantizedViewTypeGetScheme);
+    defineProperty(c, "known_scale", qviewQuantizedViewTypeGetKnownScale);
+    defineProperty(c, "multiple_of", qviewQuantizedViewTypeGetMultipleOf);
+    defineProperty(c, "values", qviewQuantizedViewTypeGetValues);
+    defineProperty(c, "scales", qviewQuantizedViewTypeGetScales);
+  }
+};
+
+struct PackedType : PyConcreteType<PackedType> {
+  static constexpr IsAFunctionTy isaFunction = qviewTypeIsAPacked;
+  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
+      qviewPackedTypeGetTypeID;
+  static constexpr const char *pyClassName = "PackedType";
+  using Base::Base;
+
+  static void bindDerived(ClassTy &c) {
+    c.def_static(
+        "get",
+        [](int64_t count, const PyType &element, DefaultingPyLocation loc) {
+          return getChecked<PackedType>(loc, qviewPackedTypeGet, count,
+                                        element);
+        },
+        "count"_a, "element_type"_a, nb::kw_only(), "loc"_a = nb::none());
+    defineProperty(c, "count", qviewPackedTypeGetCount);
+    defineProperty(c, "element_type", qviewPackedTypeGetElementType);
+  }
+};
+
+struct TensorMapType : PyConcreteType<TensorMapType> {
+  static constexpr IsAFunctionTy isaFunction = qviewTypeIsATensorMap;
+  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
+      qviewTensorMapTypeGetTypeID;
+  static constexpr const char *pyClassName = "TensorMapType";
+  using Base::Base;
+
+  static void bindDerived(ClassTy &c) {
+    c.def_static(
+        "get",
+        [](const PyExtents &box, const PyType &element, const std::string &mode,
+           DefaultingPyLocation loc) {
+          return getChecked<TensorMapType>(loc, qviewTensorMapTypeGet,
+                                           toMlirStringRef(mode), Extents(box),
+                                           element);
+        },
+        "box"_a, "element_type"_a, nb::kw_only(), "mode"_a = "tiled",
+        "loc"_a = nb::none());
+    defineProperty(c, "mode", qviewTensorMapTypeGetMode);
+    defineProperty(c, "box", qviewTensorMapTypeGetBox);
+    defineProperty(c, "element_type", qviewTensorMapTypeGetElementType);
+  }
+};
+
+struct BarrierType : PyConcreteType<BarrierType> {
+  static constexpr IsAFunctionTy isaFunction = qviewTypeIsABarrier;
+  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
+      qviewBarrierTypeGetTypeID;
+  static constexpr const char *pyClassName = "BarrierType";
+  using Base::Base;
+
+  static void bindDerived(ClassTy &c) {
+    c.def_static(
+        "get",
+        [](int64_t slots, DefaultingPyLocation loc) {
+          return getChecked<BarrierType>(loc, qviewBarrierTypeGet, slots);
+        },
+        "slots"_a = 1, nb::kw_only(), "loc"_a = nb::none());
+    defineProperty(c, "slots", qviewBarrierTypeGetSlots);
+  }
+};
+
+} // namespace
+
+NB_MODULE(_qviewDialect, m) {
+  qviewRegisterPasses();
+  m.def("_register_dialects", qviewRegisterDialects, "registry"_a);
+
+  SchemeAttr::bind(m);
+  KnownScaleAttr::bind(m);
+  DenseLayoutAttr::bind(m);
+  BufferAttr::bind(m);
+  QuantizedViewType::bind(m);
+  PackedType::bind(m);
+  TensorMapType::bind(m);
+  BarrierType::bind(m);
+}

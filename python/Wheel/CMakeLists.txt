@@ -1,0 +1,38 @@
+# What only the wheel needs: its own copy of MLIR and LLVM, and the tools.
+
+# Debian's static targets depend on the shared LLVM, so name the archives themselves. lld takes
+# only the members that it needs, in any order.
+file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+list(FILTER archives EXCLUDE REGEX "libMLIRCAPI")
+set_target_properties(QViewUpstream PROPERTIES INTERFACE_LINK_LIBRARIES "${archives};z;zstd")
+target_link_options(QViewPythonLibrary PRIVATE
+  LINKER:--gc-sections LINKER:--icf=safe LINKER:--as-needed)
+
+# A static copy of MLIR in each tool would triple the wheel. So each tool's `main` goes into the
+# library under another name, and the program that is installed only calls it.
+function(add_qview_wheel_tool tool entry)
+  get_target_property(folder ${tool} SOURCE_DIR)
+  get_target_property(sources ${tool} SOURCES)
+  list(TRANSFORM sources PREPEND ${folder}/)
+  add_library(${entry} OBJECT ${sources})
+  target_compile_definitions(${entry} PRIVATE
+    main=${entry} $<TARGET_PROPERTY:${tool},COMPILE_DEFINITIONS>)
+  target_compile_options(${entry} PRIVATE -O1 -Werror=return-type)
+  get_target_property(libraries ${tool} LINK_LIBRARIES)
+  target_link_libraries(${entry} PUBLIC ${libraries})
+  add_dependencies(${entry} QViewIncGen)
+  target_link_libraries(QViewPythonLibrary PRIVATE ${entry})
+
+  add_executable(${tool}-launcher Launcher.cpp)
+  target_compile_definitions(${tool}-launcher PRIVATE QVIEW_TOOL_MAIN=${entry})
+  target_link_libraries(${tool}-launcher PRIVATE QViewPythonLibrary)
+  set_target_properties(${tool}-launcher PROPERTIES
+    OUTPUT_NAME ${tool}
+    RUNTIME_OUTPUT_DIRECTORY ${QVIEW_PACKAGE_DIR}/bin
+    INSTALL_RPATH $ORIGIN/../_mlir_libs)
+  install(TARGETS ${tool}-launcher COMPONENT QViewPython RUNTIME DESTINATION qview/bin)
+  add_dependencies(QViewPython ${tool}-launcher)
+endfunction()
+
+add_qview_wheel_tool(qview-opt qviewOptMain)
+add_qview_wheel_tool(qview-run qviewRunMain)

@@ -1,0 +1,62 @@
+"""Quantized tensors, read by kernels that are compiled for their format."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from . import _runtime
+from ._device import Device, device
+from ._errors import (
+    ArgumentError,
+    CompileError,
+    DeviceError,
+    Diagnostic,
+    Error,
+    Report,
+    SimulationError,
+)
+from ._kernel import Kernel, Key, compile
+from ._scheme import Scheme
+from ._simulation import Counters, Simulation, Traffic, simulate, simulating
+
+__version__ = _runtime.version()
+
+__all__ = [
+    "ArgumentError",
+    "CompileError",
+    "Counters",
+    "Device",
+    "DeviceError",
+    "Diagnostic",
+    "Error",
+    "Kernel",
+    "Key",
+    "QuantizedTensor",
+    "Report",
+    "Scheme",
+    "Simulation",
+    "SimulationError",
+    "TensorMap",
+    "Traffic",
+    "compile",
+    "device",
+    "quantize",
+    "simulate",
+    "simulating",
+]
+
+if TYPE_CHECKING:
+    from ._quantize import quantize
+    from ._tensor import QuantizedTensor
+    from ._tensor_map import TensorMap
+else:
+    # These need NumPy, which takes longer to import than a kernel takes to compile.
+    _LAZY = {"quantize": "._quantize", "QuantizedTensor": "._tensor", "TensorMap": "._tensor_map"}
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'qview' has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(_LAZY[name], __name__), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LAZY})

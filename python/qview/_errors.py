@@ -1,0 +1,69 @@
+"""The exceptions that QView raises, and what they carry."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Diagnostic(NamedTuple):
+    """One error of the compiler. The line and column count from 1, and are 0 if unknown."""
+
+    message: str
+    file: str
+    line: int
+    column: int
+
+
+class Report(NamedTuple):
+    """One finding of the simulator. Lines count from 1, and are 0 if unknown."""
+
+    kind: str
+    message: str
+    ptx_line: int
+    source_file: str
+    source_line: int
+    block: tuple[int, int, int] | None = None
+    thread: tuple[int, int, int] | None = None
+
+
+class Error(Exception):
+    """The base of all of QView's exceptions."""
+
+    __module__ = "qview"
+
+
+class ArgumentError(Error, ValueError):
+    """A call was refused, and nothing ran."""
+
+    __module__ = "qview"
+
+
+class DeviceError(Error):
+    """The device is missing, or its driver failed."""
+
+    __module__ = "qview"
+
+
+class CompileError(Error):
+    """The compiler refused the source. `file`, `line` and `column` place the first diagnostic."""
+
+    __module__ = "qview"
+
+    def __init__(self, message: str, diagnostics: Sequence[Diagnostic] = ()) -> None:
+        super().__init__(message)
+        self.diagnostics = tuple(diagnostics)
+        _, self.file, self.line, self.column = diagnostics[0] if diagnostics else ("", "", 0, 0)
+
+
+class SimulationError(Error):
+    """The simulator met bad PTX, a fault, a hazard or its step limit."""
+
+    __module__ = "qview"
+
+    def __init__(self, message: str, report: Report) -> None:
+        super().__init__(message)
+        self.report = report
+        self.kind = report.kind
+        self.ptx_line = report.ptx_line
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return SimulationError, (str(self), self.report)

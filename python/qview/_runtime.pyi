@@ -1,0 +1,36 @@
+"""The extension over the C interface; see python/Runtime."""
+
+from typing import final
+
+@final
+class Module:
+    @property
+    def ptx(self) -> str: ...
+    @property
+    def manifest(self) -> str: ...
+    @property
+    def key(self) -> tuple[str, str]: ...
+    @property
+    def origin(self) -> int: ...
+    def launch(
+        self,
+        name: str | None,
+        args: tuple[object, ...],
+        grid: object,
+        block: object,
+        device: str | None,
+        variant: str | None,
+        simulator: tuple[bool, bool, int, int, int, int] | None,
+        raw_shared_bytes: int | None,
+    ) -> str | None: ...
+
+def compile(
+    source: str, chip: str, source_name: str, portable: bool, line_info: bool, cache: bool
+) -> Module: ...
+def load(ptx: str) -> Module: ...
+def describe(
+    array: object,
+) -> tuple[str, tuple[int, ...], tuple[int, ...], int, int | None, object]: ...
+def check_tensor_map(tensor_map: object) -> None: ...
+def device(name: str | None) -> tuple[str, str, str]: ...
+def version() -> str: ...

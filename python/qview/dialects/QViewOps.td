@@ -1,0 +1,1 @@
+include "QView/Dialect/IR/QViewOps.td"
