@@ -1,2 +1,4 @@
 add_subdirectory(QViewToArith)
+add_subdirectory(QViewToGPU)
+add_subdirectory(QViewToNVGPU)
 add_subdirectory(QViewToNVVM)

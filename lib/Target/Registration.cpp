@@ -7,6 +7,8 @@
 #include "QView/Target/Registration.h"
 #include "QView/Conversion/Passes.h"
 #include "QView/Dialect/IR/QViewTypes.h"
+#include "QView/Dialect/Transforms/Passes.h"
+#include "QView/Target/Passes.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
@@ -20,7 +22,6 @@
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -77,7 +78,7 @@ void qview::registerDialects(DialectRegistry &registry) {
 }
 
 static void registerUpstreamPasses() {
-  arith::registerArithExpandOpsPass();
+  LLVM::registerDIScopeForLLVMFuncOpPass();
   memref::registerExpandStridedMetadataPass();
   registerCanonicalizerPass();
   registerConvertGpuOpsToNVVMOpsPass();
@@ -92,11 +93,32 @@ static void registerUpstreamPasses() {
   registerSymbolDCEPass();
 }
 
+namespace {
+struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
+  Option<std::string> chip{*this, "chip",
+                           llvm::cl::desc("The GPU to compile for"),
+                           llvm::cl::init(qview::CompileOptions().chip)};
+  Option<bool> portable{
+      *this, "portable",
+      llvm::cl::desc("Decode with plain arith, not the tuned recipes")};
+  Option<bool> lineInfo{*this, "line-info",
+                        llvm::cl::desc("Name the source lines in the PTX")};
+};
+} // namespace
+
 void qview::registerPasses() {
   static std::once_flag once;
   std::call_once(once, [] {
     registerUpstreamPasses();
-    registerQViewToArithPass();
-    registerQViewToNVVMPass();
+    qview::registerConversionPasses();
+    qview::registerTargetPasses();
+    qview::registerTransformsPasses();
+    PassPipelineRegistration<PipelineOptions>(
+        "qview-pipeline",
+        "Lower QView programs to LLVM and NVVM ops, and a manifest",
+        [](OpPassManager &passes, const PipelineOptions &options) {
+          buildPipeline(passes,
+                        {options.chip, options.portable, options.lineInfo});
+        });
   });
 }

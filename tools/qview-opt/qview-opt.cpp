@@ -3,15 +3,119 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// mlir-opt with QView's dialect and passes, and `--emit`.
+//
+//===----------------------------------------------------------------------===//
 
+#include "QView/Target/Compiler.h"
+#include "QView/Target/Emit.h"
 #include "QView/Target/Registration.h"
-#include "mlir/IR/DialectRegistry.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace mlir;
+
+namespace {
+enum class Output { Mlir, Ptx, Cubin, Manifest };
+
+/// As the last pass, this gets the driver's handling of diagnostics and split
+/// input.
+class EmitPass : public PassWrapper<EmitPass, OperationPass<ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(EmitPass)
+
+  EmitPass(Output kind, raw_ostream &stream) : kind(kind), stream(stream) {}
+
+  void runOnOperation() override {
+    auto emit = kind == Output::Ptx     ? qview::emitPtx
+                : kind == Output::Cubin ? qview::emitCubin
+                                        : qview::emitManifest;
+    FailureOr<std::string> text = emit(getOperation());
+    if (failed(text))
+      return signalPassFailure();
+    if (kind != Output::Manifest) {
+      stream << *text;
+    } else if (llvm::Expected<llvm::json::Value> json =
+                   llvm::json::parse(*text)) {
+      stream << llvm::formatv("{0:2}\n", *json);
+    } else {
+      emitError(getOperation().getLoc())
+          << "the manifest is damaged: " << toString(json.takeError());
+      signalPassFailure();
+    }
+  }
+
+private:
+  Output kind;
+  raw_ostream &stream;
+};
+} // namespace
+
+static int fail(const Twine &message) {
+  llvm::WithColor::error(llvm::errs(), "qview-opt") << message << '\n';
+  return EXIT_FAILURE;
+}
+
+static LogicalResult run(StringRef source, StringRef name, Output kind,
+                         DialectRegistry &registry, raw_ostream &stream) {
+  MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
+  if (kind != Output::Mlir)
+    config.setPassPipelineSetupFn([&, requested = config](PassManager &passes) {
+      if (failed(requested.setupPassPipeline(passes)))
+        return failure();
+      passes.addPass(std::make_unique<EmitPass>(kind, stream));
+      return success();
+    });
+  return MlirOptMain(kind == Output::Mlir ? stream : llvm::nulls(),
+                     llvm::MemoryBuffer::getMemBufferCopy(
+                         qview::withoutByteOrderMark(source), name),
+                     registry, config);
+}
 
 int main(int argc, char **argv) {
-  mlir::DialectRegistry registry;
+  llvm::InitLLVM init(argc, argv);
+  llvm::cl::opt<Output> kind(
+      "emit", llvm::cl::desc("What to write"), llvm::cl::init(Output::Mlir),
+      llvm::cl::values(
+          clEnumValN(Output::Mlir, "mlir", "The IR after the passes"),
+          clEnumValN(Output::Ptx, "ptx", "PTX text"),
+          clEnumValN(Output::Cubin, "cubin", "Machine code, through ptxas"),
+          clEnumValN(Output::Manifest, "manifest",
+                     "How to launch it, as JSON")));
+  DialectRegistry registry;
   qview::registerDialects(registry);
   qview::registerPasses();
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "QView compiler\n", registry));
+  auto [inputName, outputName] =
+      registerAndParseCLIOptions(argc, argv, "QView compiler\n", registry);
+  if (MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
+      config.shouldShowDialects() || config.shouldListPasses())
+    return asMainReturnCode(
+        MlirOptMain(argc, argv, inputName, outputName, registry));
+
+  std::string problem;
+  std::unique_ptr<llvm::MemoryBuffer> input =
+      openInputFile(inputName, &problem);
+  if (!input)
+    return fail(problem);
+
+  // An earlier output stays as it was unless there is a whole new one.
+  std::string result;
+  llvm::raw_string_ostream stream(result);
+  if (failed(run(input->getBuffer(), input->getBufferIdentifier(), kind,
+                 registry, stream)))
+    return EXIT_FAILURE;
+  if (llvm::Error error =
+          llvm::writeToOutput(outputName, [&](raw_ostream &output) {
+            output << result;
+            return llvm::Error::success();
+          }))
+    return fail(toString(std::move(error)));
+  return EXIT_SUCCESS;
 }

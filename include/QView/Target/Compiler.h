@@ -53,6 +53,9 @@ CompileResult compile(std::string_view source, std::string_view sourceName,
                       const CompileOptions &options,
                       const StageObserver &observer = {});
 
+/// Drops the mark that some editors put first, which MLIR's parser refuses.
+std::string_view withoutByteOrderMark(std::string_view source);
+
 } // namespace qview
 
 #endif // QVIEW_TARGET_COMPILER_H

@@ -7,6 +7,60 @@
 #ifndef QVIEW_TARGET_PASSES_TD
 #define QVIEW_TARGET_PASSES_TD
 
-include "mlir/Pass/PassBase.td"
+include "QView/Chip/ChipOption.td"
+
+def CheckInputPass : Pass<"qview-check-input", "::mlir::ModuleOp"> {
+  let summary = "Refuse what cannot become PTX for the chip";
+  let description = [{
+    Runs first, while each op still has the user's location and nothing is folded.
+  }];
+  let options = [ChipOption];
+}
+
+def GatherKernelsPass : Pass<"qview-gather-kernels", "::mlir::ModuleOp"> {
+  let summary = "Merge all gpu.modules into one, whose only public symbols are kernels";
+}
+
+def AllocateSharedPass : Pass<"qview-allocate-shared", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Place each kernel's workgroup buffers in shared memory";
+  let description = [{
+    Each buffer is aligned for TMA. Past 48 KiB they go in dynamic shared memory.
+  }];
+  let options = [ChipOption];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect", "::qview::QViewDialect"
+  ];
+}
+
+def WriteManifestPass : Pass<"qview-write-manifest", "::mlir::ModuleOp"> {
+  let summary = "Describe the kernels, and replace host functions with launch plans";
+  let description = [{
+    The JSON goes in the module's `qview.manifest` attribute.
+  }];
+  let options = [ChipOption];
+  let dependentDialects = ["::qview::QViewDialect"];
+}
+
+def LowerKernelAbiPass : Pass<"qview-lower-kernel-abi", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Give kernels the parameters that the manifest lists";
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::NVVM::NVVMDialect"
+  ];
+}
+
+def SimplifyVectorsPass : Pass<"qview-simplify-vectors"> {
+  let summary = "Rewrite vector ops into those that convert to LLVM directly";
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect", "::mlir::ub::UBDialect", "::mlir::vector::VectorDialect"
+  ];
+}
+
+def SealModulePass : Pass<"qview-seal-module", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Check that only LLVM and NVVM ops remain, and attach the target";
+  let options = [ChipOption];
+  let dependentDialects = ["::mlir::NVVM::NVVMDialect"];
+}
 
 #endif // QVIEW_TARGET_PASSES_TD

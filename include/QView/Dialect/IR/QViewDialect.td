@@ -20,6 +20,12 @@ def QView_Dialect : Dialect {
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect"];
   let hasConstantMaterializer = 1;
+  // What passes leave for later ones: on kernels, and last on the module.
+  let discardableAttrs = (ins
+    "::mlir::UnitAttr":$generated,
+    "::mlir::IntegerAttr":$shared_bytes,
+    "::mlir::IntegerAttr":$dynamic_shared_bytes,
+    "::mlir::StringAttr":$manifest);
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
   let extraClassDeclaration = [{

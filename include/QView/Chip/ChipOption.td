@@ -1,0 +1,15 @@
+//===- ChipOption.td - The option that names a chip --------*- tablegen -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef QVIEW_CHIP_CHIPOPTION_TD
+#define QVIEW_CHIP_CHIPOPTION_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ChipOption : Option<"chip", "chip", "std::string", [{"sm_90a"}],
+                        "The GPU to compile for">;
+
+#endif // QVIEW_CHIP_CHIPOPTION_TD

@@ -1,0 +1,102 @@
+//===- IndexBuilder.h - Index arithmetic and branches -----------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef QVIEW_DIALECT_TRANSFORMS_INDEXBUILDER_H
+#define QVIEW_DIALECT_TRANSFORMS_INDEXBUILDER_H
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Builders.h"
+
+namespace qview {
+
+/// Builds index arithmetic, folding as it goes. Division is unsigned.
+class IndexBuilder : public mlir::ImplicitLocOpBuilder {
+public:
+  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+
+  /// An index value or a number.
+  struct Operand {
+    Operand(mlir::Value value) : value(value) {}
+    Operand(int64_t number) : number(number) {}
+
+    mlir::Value value;
+    int64_t number = 0;
+  };
+
+  mlir::Value index(Operand a) {
+    return a.value ? a.value
+                   : mlir::arith::ConstantIndexOp::create(*this, a.number);
+  }
+
+  mlir::Value add(Operand a, Operand b) {
+    return apply<mlir::arith::AddIOp>(a, b);
+  }
+  mlir::Value sub(Operand a, Operand b) {
+    return apply<mlir::arith::SubIOp>(a, b);
+  }
+  mlir::Value mul(Operand a, Operand b) {
+    return apply<mlir::arith::MulIOp>(a, b);
+  }
+  mlir::Value div(Operand a, Operand b) {
+    return apply<mlir::arith::DivUIOp>(a, b);
+  }
+  mlir::Value rem(Operand a, Operand b) {
+    return apply<mlir::arith::RemUIOp>(a, b);
+  }
+  mlir::Value min(Operand a, Operand b) {
+    return apply<mlir::arith::MinSIOp>(a, b);
+  }
+  mlir::Value max(Operand a, Operand b) {
+    return apply<mlir::arith::MaxSIOp>(a, b);
+  }
+  mlir::Value ceilDiv(Operand a, int64_t b) { return div(add(a, b - 1), b); }
+
+  mlir::Value below(Operand a, Operand b) {
+    return compare(mlir::arith::CmpIPredicate::ult, a, b);
+  }
+  mlir::Value equal(Operand a, Operand b) {
+    return compare(mlir::arith::CmpIPredicate::eq, a, b);
+  }
+  mlir::Value both(mlir::Value a, mlir::Value b) {
+    return createOrFold<mlir::arith::AndIOp>(a, b);
+  }
+
+  /// Converts between index and an integer of `bits` bits.
+  mlir::Value toInteger(Operand a, unsigned bits) {
+    return createOrFold<mlir::arith::IndexCastOp>(getIntegerType(bits),
+                                                  index(a));
+  }
+  mlir::Value toIndex(mlir::Value integer) {
+    return createOrFold<mlir::arith::IndexCastOp>(getIndexType(), integer);
+  }
+
+  /// The callbacks below build through this builder.
+  using Body = llvm::function_ref<void()>;
+  using Yielder = llvm::function_ref<llvm::SmallVector<mlir::Value>()>;
+
+  void when(mlir::Value condition, Body then, Body otherwise = nullptr);
+  mlir::ValueRange choose(mlir::Value condition, Yielder then,
+                          Yielder otherwise);
+  void loop(Operand from, Operand to, Operand step,
+            llvm::function_ref<void(mlir::Value)> body);
+
+private:
+  template <typename OpType>
+  mlir::Value apply(Operand a, Operand b) {
+    mlir::Value left = index(a);
+    return createOrFold<OpType>(left, index(b));
+  }
+  mlir::Value compare(mlir::arith::CmpIPredicate predicate, Operand a,
+                      Operand b) {
+    mlir::Value left = index(a);
+    return createOrFold<mlir::arith::CmpIOp>(predicate, left, index(b));
+  }
+};
+
+} // namespace qview
+
+#endif // QVIEW_DIALECT_TRANSFORMS_INDEXBUILDER_H

@@ -1,0 +1,300 @@
+//===- DequantizeKernels.cpp - The kernels of dequantize ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "DequantizeSchedules.h"
+#include "QView/Dialect/IR/QViewOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace qview;
+
+/// The row-major position of the element numbered `linear`.
+static SmallVector<Value> unravel(IndexBuilder &b, Value linear,
+                                  ValueRange extents) {
+  SmallVector<Value> position(extents.size());
+  for (size_t axis = extents.size() - 1; axis > 0; --axis) {
+    position[axis] = b.rem(linear, extents[axis]);
+    linear = b.div(linear, extents[axis]);
+  }
+  position.front() = linear;
+  return position;
+}
+
+//===----------------------------------------------------------------------===//
+// The general schedule
+//===----------------------------------------------------------------------===//
+
+/// Each thread takes one run of one row, and stores its elements one by one.
+static void buildGeneralKernel(IndexBuilder &b,
+                               const DequantizeSchedule &schedule, Value view,
+                               Value output) {
+  int64_t run = schedule.getRun();
+  Type element = schedule.view.getResultType();
+  SmallVector<Value> extents = getExtents(b, view);
+  Value columns = extents.back();
+  extents.back() = b.ceilDiv(columns, run);
+  Value block = gpu::BlockIdOp::create(b, gpu::Dimension::x);
+  Value thread = gpu::ThreadIdOp::create(b, gpu::Dimension::x);
+  Value number = b.add(b.mul(block, schedule.threads), thread);
+
+  b.when(b.below(number, getProduct(b, extents)), [&] {
+    SmallVector<Value> position = unravel(b, number, extents);
+    Value first = b.mul(position.back(), run);
+    auto atColumn = [&](Value column) -> ValueRange {
+      position.back() = column;
+      return position;
+    };
+    auto wholeRun = [&] {
+      Value lanes = QuantizedReadOp::create(b, VectorType::get(run, element),
+                                            view, atColumn(first));
+      for (auto [lane, value] : llvm::enumerate(
+               vector::ToElementsOp::create(b, lanes).getElements()))
+        memref::StoreOp::create(b, value, output, atColumn(b.add(first, lane)));
+    };
+    auto raggedEnd = [&] {
+      b.loop(first, columns, 1, [&](Value column) {
+        Value value =
+            QuantizedReadOp::create(b, element, view, atColumn(column));
+        memref::StoreOp::create(b, value, output, atColumn(column));
+      });
+    };
+    b.when(b.below(b.add(first, run - 1), columns), wholeRun, raggedEnd);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// The tiled schedules
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// Cuts the elements, in row-major order, into tiles. Only the last may be
+/// partial.
+class TiledKernel {
+public:
+  TiledKernel(IndexBuilder &b, const DequantizeSchedule &schedule,
+              gpu::GPUFuncOp kernel);
+
+  void buildDirect();
+  void buildTma();
+
+private:
+  /// Makes a tile's staged codes ready to read. The flag says that the tile is
+  /// full.
+  using Stager = function_ref<void(bool)>;
+
+  void buildTile(Value tile, Value stagedCodes, Stager stage);
+  void copyTile(Value tile, Value stagedCodes, bool full);
+
+  Value refineView(Value argument);
+  Value addWorkgroupBuffer(ArrayRef<int64_t> shape);
+  SmallVector<Value> getPosition(Value element);
+  Value readStaged(Value stagedCodes, Value offset, Value scale);
+  void store(Value lanes, Value element);
+
+  IndexBuilder &b;
+  const DequantizeSchedule &schedule;
+  gpu::GPUFuncOp kernel;
+  VectorType runType;
+  Value elements, view, output, block, thread;
+};
+} // namespace
+
+TiledKernel::TiledKernel(IndexBuilder &b, const DequantizeSchedule &schedule,
+                         gpu::GPUFuncOp kernel)
+    : b(b), schedule(schedule), kernel(kernel),
+      runType(
+          VectorType::get(schedule.getRun(), schedule.view.getResultType())) {
+  elements = getProduct(b, getExtents(b, kernel.getArgument(0)));
+  view = refineView(kernel.getArgument(0));
+  auto matrix = cast<MemRefType>(kernel.getArgument(1).getType());
+  output = memref::ReinterpretCastOp::create(
+      b, cast<MemRefType>(matrix.clone({ShapedType::kDynamic})),
+      kernel.getArgument(1),
+      /*offset=*/b.getIndexAttr(0), /*sizes=*/ArrayRef<OpFoldResult>{elements},
+      /*strides=*/ArrayRef<OpFoldResult>{b.getIndexAttr(1)});
+  block = gpu::BlockIdOp::create(b, gpu::Dimension::x);
+  thread = gpu::ThreadIdOp::create(b, gpu::Dimension::x);
+}
+
+/// Puts into the type what the launch has checked.
+Value TiledKernel::refineView(Value argument) {
+  QuantizedViewType type = schedule.view;
+  SmallVector<int64_t> shape(type.getShape()), multiples(type.getRank(), 1);
+  multiples.back() = schedule.columnsMultiple;
+  SmallVector<Value> sizes;
+  if (schedule.flat) {
+    llvm::fill(shape, 1);
+    shape.back() = ShapedType::kDynamic;
+    sizes.push_back(elements);
+  } else {
+    for (auto [extent, size] : llvm::zip(shape, getExtents(b, argument)))
+      if (ShapedType::isDynamic(extent))
+        sizes.push_back(size);
+  }
+  auto refined = QuantizedViewType::get(
+      b.getContext(), shape, type.getResultType(), type.getScheme(),
+      type.getKnownScale(), b.getDenseI64ArrayAttr(multiples), type.getValues(),
+      type.getScales());
+  return ReinterpretOp::create(b, refined, argument, sizes);
+}
+
+Value TiledKernel::addWorkgroupBuffer(ArrayRef<int64_t> shape) {
+  auto space = b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
+  return kernel.addWorkgroupAttribution(
+      MemRefType::get(shape, b.getI8Type(), AffineMap(), space), b.getLoc());
+}
+
+SmallVector<Value> TiledKernel::getPosition(Value element) {
+  if (!schedule.flat)
+    return unravel(b, element, getExtents(b, view));
+  SmallVector<Value> position(schedule.view.getRank(), b.index(int64_t{0}));
+  position.back() = element;
+  return position;
+}
+
+Value TiledKernel::readStaged(Value stagedCodes, Value offset, Value scale) {
+  auto scheme = b.getAttr<SchemeAttr>(
+      schedule.view.getScheme().getElementType(), ArrayRef<int64_t>(),
+      b.getF32Type(), GlobalScale::None);
+  auto type = QuantizedViewType::get(
+      b.getContext(), {schedule.getTileElements()}, runType.getElementType(),
+      scheme, b.getAttr<KnownScaleAttr>(KnownScale::Whole, nullptr),
+      /*multiple_of=*/nullptr, b.getAttr<BufferAttr>(MemorySpace::Workgroup),
+      b.getAttr<BufferAttr>());
+  Value tile = MakeQuantizedViewOp::create(
+      b, Type(type), stagedCodes, /*scales=*/Value(),
+      /*globalScale=*/nullptr, scale, ValueRange());
+  return QuantizedReadOp::create(b, runType, tile, ValueRange(offset));
+}
+
+void TiledKernel::store(Value lanes, Value element) {
+  vector::StoreOp::create(b, lanes, output, element).setAlignment(16);
+}
+
+void TiledKernel::buildTile(Value tile, Value stagedCodes, Stager stage) {
+  int64_t sweep = schedule.threads * schedule.getRun();
+  Value start = b.mul(tile, schedule.getTileElements());
+  Value remaining = b.sub(elements, start);
+  Value firstOffset = b.mul(thread, schedule.getRun());
+
+  // A run is fetched from global memory, then finished. For a staged tile the
+  // fetch is of the scale alone.
+  auto fetch = [&](Value offset) -> Value {
+    SmallVector<Value> position = getPosition(b.add(start, offset));
+    if (stagedCodes)
+      return EffectiveScaleOp::create(b, b.getF32Type(), view, position);
+    return QuantizedReadOp::create(b, runType, view, position);
+  };
+  auto finish = [&](Value offset, Value fetched) {
+    store(stagedCodes ? readStaged(stagedCodes, offset, fetched) : fetched,
+          b.add(start, offset));
+  };
+
+  auto partialTile = [&] {
+    stage(false);
+    b.loop(firstOffset, remaining, sweep,
+           [&](Value offset) { finish(offset, fetch(offset)); });
+  };
+  auto fullTile = [&] {
+    SmallVector<std::pair<Value, Value>> runs;
+    for (int64_t run = 0; run < schedule.runsPerThread; ++run) {
+      Value offset = b.add(firstOffset, run * sweep);
+      runs.emplace_back(offset, fetch(offset));
+    }
+    stage(true);
+    for (auto [offset, fetched] : runs)
+      finish(offset, fetched);
+  };
+  b.when(b.below(schedule.getTileElements() - 1, remaining), fullTile,
+         partialTile);
+}
+
+void TiledKernel::copyTile(Value tile, Value stagedCodes, bool full) {
+  int64_t chunk = schedule.bytesMultiple, sweep = schedule.threads * chunk;
+  Value codes = ValuesOp::create(
+      b, MemRefType::get(ShapedType::kDynamic, b.getI8Type()), view);
+  Value start = b.mul(tile, schedule.getTileBytes());
+  Value firstOffset = b.mul(thread, chunk);
+  auto copyChunk = [&](Value offset) {
+    auto load = vector::LoadOp::create(b, VectorType::get(chunk, b.getI8Type()),
+                                       codes, b.add(start, offset));
+    load.setAlignment(chunk);
+    vector::StoreOp::create(b, load, stagedCodes, offset).setAlignment(chunk);
+  };
+
+  if (full) {
+    for (int64_t offset = 0; offset < schedule.getTileBytes(); offset += sweep)
+      copyChunk(b.add(firstOffset, offset));
+  } else {
+    Value remaining =
+        b.sub(memref::DimOp::create(b, codes, 0).getResult(), start);
+    b.loop(firstOffset, remaining, sweep, copyChunk);
+  }
+  gpu::BarrierOp::create(b);
+}
+
+void TiledKernel::buildDirect() {
+  if (!schedule.staged)
+    return buildTile(block, /*stagedCodes=*/nullptr, [](bool) {});
+  Value stagedCodes = addWorkgroupBuffer(schedule.getTileBytes());
+  buildTile(block, stagedCodes,
+            [&](bool full) { copyTile(block, stagedCodes, full); });
+}
+
+void TiledKernel::buildTma() {
+  constexpr int64_t stages = DequantizeSchedule::tmaStages;
+  int64_t tileBytes = schedule.getTileBytes();
+  ArrayRef<int64_t> box = schedule.getTensorMapType().getBox();
+  Value buffer = addWorkgroupBuffer(stages * tileBytes);
+  Value ring = BarrierCreateOp::create(b, b.getType<BarrierType>(stages));
+  Value firstTile = b.mul(block, schedule.tmaTilesPerBlock);
+  Value steps =
+      b.min(b.sub(b.ceilDiv(elements, schedule.getTileElements()), firstTile),
+            schedule.tmaTilesPerBlock);
+
+  auto getStage = [&](Value step, ArrayRef<int64_t> shape) -> Value {
+    Type type = cast<MemRefType>(buffer.getType()).clone(shape);
+    return memref::ViewOp::create(
+        b, type, buffer, b.mul(b.rem(step, stages), tileBytes), ValueRange());
+  };
+  auto startCopy = [&](Value step) {
+    b.when(b.below(step, steps), [&] {
+      SmallVector<Value> corner = {b.mul(b.add(firstTile, step), box.front()),
+                                   b.index(int64_t{0})};
+      TensorMapLoadOp::create(b, kernel.getArgument(2), corner,
+                              getStage(step, box), ring, step);
+      BarrierCommitOp::create(b, ring, step);
+    });
+  };
+
+  for (int64_t step = 0; step < stages; ++step)
+    startCopy(b.index(step));
+  b.loop(int64_t{0}, steps, 1, [&](Value step) {
+    buildTile(b.add(firstTile, step), getStage(step, tileBytes),
+              [&](bool) { BarrierWaitOp::create(b, ring, step); });
+    startCopy(b.add(step, stages));
+  });
+}
+
+void qview::buildDequantizeKernel(gpu::GPUFuncOp kernel,
+                                  const DequantizeSchedule &schedule) {
+  IndexBuilder b(kernel.getLoc(), kernel.getContext());
+  b.setInsertionPointToStart(&kernel.front());
+  switch (schedule.kind) {
+  case ScheduleKind::Tma:
+    TiledKernel(b, schedule, kernel).buildTma();
+    break;
+  case ScheduleKind::Direct:
+    TiledKernel(b, schedule, kernel).buildDirect();
+    break;
+  case ScheduleKind::General:
+    buildGeneralKernel(b, schedule, kernel.getArgument(0),
+                       kernel.getArgument(1));
+    break;
+  }
+  gpu::ReturnOp::create(b);
+}

@@ -1,0 +1,266 @@
+//===- CheckInput.cpp - Refuses what cannot become PTX --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "KernelAbi.h"
+#include "QView/Conversion/Passes.h"
+#include "QView/Dialect/IR/QViewOps.h"
+#include "QView/Target/Passes.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/Regex.h"
+
+namespace qview {
+#define GEN_PASS_DEF_CHECKINPUTPASS
+#include "QView/Target/Passes.h.inc"
+} // namespace qview
+
+using namespace mlir;
+using namespace qview;
+
+//===----------------------------------------------------------------------===//
+// Ops and chips
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// Ops whose names start with `prefix` need a chip in this range.
+struct OpFamily {
+  StringLiteral prefix;
+  unsigned firstSm;
+  unsigned lastSm = ~0u;
+};
+} // namespace
+
+/// Upstream lowers many of these to inline PTX, which only ptxas would refuse.
+static constexpr OpFamily opFamilies[] = {
+    {"qview.tensor_map", 90},
+    {"qview.barrier", 90},
+    {"gpu.cluster", 90},
+    {"nvgpu.mbarrier.arrive.expect_tx", 90},
+    {"nvgpu.mbarrier.try_wait", 90},
+    {"nvgpu.tma", 90},
+    {"nvgpu.warpgroup", 90, 90},
+    {"nvvm.cluster", 90},
+    {"nvvm.cp.async.bulk", 90},
+    {"nvvm.elect", 90},
+    {"nvvm.fence.mbarrier", 90},
+    {"nvvm.fence.proxy", 90},
+    {"nvvm.griddepcontrol", 90},
+    {"nvvm.mapa", 90},
+    {"nvvm.mbarrier.arrive.expect_tx", 90},
+    {"nvvm.mbarrier.complete_tx", 90},
+    {"nvvm.mbarrier.expect_tx", 90},
+    {"nvvm.mbarrier.try_wait", 90},
+    {"nvvm.setmaxregister", 90},
+    {"nvvm.stmatrix", 90},
+    {"nvvm.tcgen05", 100, 100},
+    {"nvvm.wgmma", 90, 90},
+};
+
+static LogicalResult checkChip(Operation *op, const Chip &chip) {
+  for (const OpFamily &family : opFamilies) {
+    auto supports = [&](const Chip &candidate) {
+      return family.firstSm <= candidate.sm && candidate.sm <= family.lastSm;
+    };
+    if (supports(chip) ||
+        !op->getName().getStringRef().starts_with(family.prefix))
+      continue;
+    InFlightDiagnostic error = op->emitOpError();
+    bool isTma = isa<QViewDialect>(op->getDialect());
+    error << (isTma ? "needs TMA, which " : "needs an instruction that ")
+          << chip.name << " lacks; compile for ";
+    llvm::interleave(
+        llvm::make_filter_range(allChips(), supports),
+        [&](const Chip &other) { error << other.name; },
+        [&] { error << " or "; });
+    return error << (isTma ? ", or read the view straight from global memory"
+                           : "");
+  }
+  return success();
+}
+
+static LogicalResult checkDeviceOp(Operation *op) {
+  if (isa<DequantizeOp, TensorMapCreateOp, VariantsOp, gpu::LaunchFuncOp>(op))
+    return op->emitOpError(
+        "runs on the host, but stands in a gpu.module; move it to a "
+        "func.func outside");
+  if (isa<gpu::DynamicSharedMemoryOp>(op))
+    return op->emitOpError(
+        "is not supported; declare a 'workgroup' buffer on the kernel, "
+        "which may be as large as the chip allows");
+  if (auto alloc = dyn_cast<memref::AllocOp>(op))
+    return alloc.emitOpError(
+        "is not supported in a kernel; use a 'workgroup' buffer or "
+        "memref.alloca");
+  if (auto alloca = dyn_cast<memref::AllocaOp>(op);
+      alloca && alloca.getType().getMemorySpace() &&
+      getMemorySpace(alloca.getType()))
+    return alloca.emitOpError()
+           << "makes private memory only, got " << alloca.getType()
+           << "; declare a 'workgroup' buffer on the kernel";
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Types
+//===----------------------------------------------------------------------===//
+
+static bool isNarrowFloat(Type type) {
+  auto element = dyn_cast<FloatType>(getElementTypeOrSelf(type));
+  return element && element.getWidth() <= 8;
+}
+
+/// Why a kernel cannot hold a value of this type; empty if it can.
+static StringRef findTypeProblem(Type type) {
+  if (isa<TensorType>(type))
+    return "bufferize first";
+  if (isa<UnrankedMemRefType>(type))
+    return "give it a rank";
+  if (auto vector = dyn_cast<VectorType>(type); vector && vector.isScalable())
+    return "use a vector of fixed length";
+
+  Type element = getElementTypeOrSelf(getElementTypeOrSelf(type));
+  if (isa<FloatTF32Type, Float80Type, Float128Type, ComplexType>(element))
+    return "use f16, bf16, f32 or f64";
+  auto memref = dyn_cast<MemRefType>(type);
+  if (!memref)
+    return {};
+  if (!memref.isStrided())
+    return "use a strided layout";
+  if (!element.isIntOrIndexOrFloat())
+    return "a memref holds integers, floats or vectors of them";
+  if (!element.isIndex() && !element.isInteger(1) &&
+      element.getIntOrFloatBitWidth() % 8 != 0)
+    return "hold packed codes as i8, and read them through a quantized view";
+  if (!getMemorySpace(memref) &&
+      !isa<gpu::AddressSpaceAttr>(memref.getMemorySpace()))
+    return "use no memory space, or a #gpu.address_space";
+  return {};
+}
+
+static LogicalResult checkType(Type type, Location loc) {
+  StringRef problem = findTypeProblem(type);
+  if (problem.empty())
+    return success();
+  return emitError(loc) << "the type " << type
+                        << " is not supported in a kernel; " << problem;
+}
+
+/// Upstream cannot lower arithmetic on narrow floats, and folds some of it
+/// wrongly.
+static LogicalResult checkNarrowArithmetic(Operation *op) {
+  bool computes =
+      isa_and_present<arith::ArithDialect, math::MathDialect>(
+          op->getDialect()) ||
+      isa<vector::FMAOp, vector::ReductionOp, vector::MultiDimReductionOp,
+          vector::ContractionOp, vector::OuterProductOp, vector::ScanOp,
+          memref::AtomicRMWOp, gpu::AllReduceOp, gpu::SubgroupReduceOp>(op);
+  if (!computes ||
+      isa<arith::ConstantOp, arith::BitcastOp, arith::SelectOp>(op))
+    return success();
+  if (auto extend = dyn_cast<arith::ExtFOp>(op);
+      extend && extend.getType().isF32() &&
+      isa<Float8E8M0FNUType, Float8E4M3FNType>(extend.getIn().getType()))
+    return success();
+  for (Value value : llvm::concat<Value>(ValueRange(op->getOperands()),
+                                         ValueRange(op->getResults())))
+    if (isNarrowFloat(value.getType()))
+      return op->emitOpError()
+             << "cannot compute on " << value.getType()
+             << "; widen the codes with qview.decode, and compute in f16, "
+                "bf16 or f32";
+  return success();
+}
+
+static LogicalResult checkTypes(Operation *op) {
+  SmallVector<Value> values(op->getResults());
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      llvm::append_range(values, block.getArguments());
+  for (Value value : values)
+    if (failed(checkType(value.getType(), value.getLoc())))
+      return failure();
+  if (auto global = dyn_cast<memref::GlobalOp>(op))
+    return checkType(global.getType(), global.getLoc());
+  return checkNarrowArithmetic(op);
+}
+
+//===----------------------------------------------------------------------===//
+// Kernels and modules
+//===----------------------------------------------------------------------===//
+
+static LogicalResult checkKernel(gpu::GPUFuncOp kernel) {
+  if (!kernel.isKernel())
+    return kernel.emitOpError(
+        "is not marked 'kernel'; add that, or use func.func for a "
+        "device function");
+  StringRef name = kernel.getName();
+  if (!llvm::Regex("^([A-Za-z]|[_$][A-Za-z0-9_$])[A-Za-z0-9_$]*$").match(name))
+    return kernel.emitOpError()
+           << "needs a name that PTX allows, got " << kernel.getNameAttr()
+           << "; use ASCII letters, digits and '_', and start with a letter";
+  if (llvm::is_contained({"WARP_SZ", "function_name", "inlined_at"}, name))
+    return kernel.emitOpError()
+           << "has the name '" << name << "', which PTX reserves; rename it";
+
+  if (std::optional<ArrayRef<int32_t>> block = kernel.getKnownBlockSize()) {
+    auto [x, y, z] = std::tuple<int64_t, int64_t, int64_t>(
+        (*block)[0], (*block)[1], (*block)[2]);
+    if (std::min({x, y, z}) < 1 || z > 64 || x * y > maxBlockThreads / z)
+      return kernel.emitOpError()
+             << "has a known block size of " << *block
+             << ", but a block has 1 to " << maxBlockThreads
+             << " threads, at most 64 of them along z";
+  }
+  return verifyKernelSignature(kernel);
+}
+
+static LogicalResult checkDeviceModule(gpu::GPUModuleOp module,
+                                       const Chip &chip) {
+  WalkResult result =
+      module.walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
+        auto kernel = dyn_cast<gpu::GPUFuncOp>(op);
+        return failure(failed(checkChip(op, chip)) ||
+                       failed(checkDeviceOp(op)) || failed(checkTypes(op)) ||
+                       (kernel && failed(checkKernel(kernel))));
+      });
+  return failure(result.wasInterrupted());
+}
+
+static LogicalResult checkTopLevelOp(Operation *op, const Chip &chip) {
+  if (auto module = dyn_cast<gpu::GPUModuleOp>(op))
+    return checkDeviceModule(module, chip);
+  auto function = dyn_cast<func::FuncOp>(op);
+  if (!function)
+    return op->emitOpError(
+        "cannot stand at the top level; put kernels in a gpu.module, and "
+        "tensor-level ops in a func.func");
+  return failure(function
+                     .walk([&](Operation *inner) -> WalkResult {
+                       return checkChip(inner, chip);
+                     })
+                     .wasInterrupted());
+}
+
+namespace {
+struct CheckInputPass : qview::impl::CheckInputPassBase<CheckInputPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    const Chip *target = findChipFor(getOperation(), chip);
+    if (!target)
+      return signalPassFailure();
+    for (Operation &op : getOperation().getOps())
+      if (failed(checkTopLevelOp(&op, *target)))
+        signalPassFailure();
+    markAllAnalysesPreserved();
+  }
+};
+} // namespace

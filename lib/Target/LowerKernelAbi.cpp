@@ -1,0 +1,190 @@
+//===- LowerKernelAbi.cpp - Kernels take flat parameters ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "KernelAbi.h"
+#include "QView/Dialect/Transforms/MemRefPointers.h"
+#include "QView/Dialect/Transforms/ViewFields.h"
+#include "QView/Target/Passes.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace qview {
+#define GEN_PASS_DEF_LOWERKERNELABIPASS
+#include "QView/Target/Passes.h.inc"
+} // namespace qview
+
+using namespace mlir;
+using namespace qview;
+
+static DictionaryAttr getParameterAttrs(Builder &b, Type argument,
+                                        KernelParameter parameter) {
+  NamedAttrList attrs;
+  if (parameter.kind == KernelParameter::TensorMap) {
+    // Without `grid_constant`, TMA would be handed a copy in local memory.
+    attrs.set(
+        LLVM::LLVMDialect::getByValAttrName(),
+        TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), tensorMapBytes)));
+    attrs.set(LLVM::LLVMDialect::getAlignAttrName(),
+              b.getI64IntegerAttr(tensorMapAlignment));
+    attrs.set(NVVM::NVVMDialect::getGridConstantAttrName(), b.getUnitAttr());
+  } else if (parameter.kind == KernelParameter::Pointer &&
+             isa<QuantizedViewType>(argument)) {
+    // The manifest calls these buffers unchanging, which allows `ld.global.nc`.
+    attrs.set(LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
+    attrs.set(LLVM::LLVMDialect::getReadonlyAttrName(), b.getUnitAttr());
+  }
+  return attrs.getDictionary(b.getContext());
+}
+
+/// Rebuilds an argument from its parameters.
+static Value assemble(ImplicitLocOpBuilder &b, Type type,
+                      ValueRange parameters) {
+  if (auto memref = dyn_cast<MemRefType>(type)) {
+    unsigned sizes = memref.getNumDynamicDims();
+    return makeMemRef(b, memref, parameters.front(), parameters.slice(1, sizes),
+                      parameters.drop_front(1 + sizes));
+  }
+  SmallVector<Value> parts(parameters);
+  if (auto view = dyn_cast<QuantizedViewType>(type))
+    for (auto [field, part] : llvm::zip_equal(getViewFields(view), parts))
+      part = assemble(b, field.type, part);
+  if (type.isIndex())
+    return arith::IndexCastOp::create(b, type, parts.front());
+  if (!isa<QuantizedViewType, TensorMapType>(type))
+    return parts.front();
+  return UnrealizedConversionCastOp::create(b, type, parts).getResult(0);
+}
+
+/// Joins the casts that earlier lowerings made of `argument` to those that
+/// built it.
+static void replaceArgument(BlockArgument argument, Value assembled) {
+  argument.replaceAllUsesWith(assembled);
+  auto whole = assembled.getDefiningOp<UnrealizedConversionCastOp>();
+  if (!whole || isa<MemRefType>(assembled.getType()))
+    return;
+  for (Operation *user : llvm::make_early_inc_range(assembled.getUsers())) {
+    if (!isa<UnrealizedConversionCastOp>(user))
+      continue;
+    if (user->getResultTypes() == whole.getInputs().getTypes()) {
+      user->replaceAllUsesWith(whole.getInputs());
+      user->erase();
+    } else {
+      user->setOperands(whole.getInputs());
+    }
+  }
+}
+
+/// The manifest's assumptions keep a global id within 32 bits, where it is one
+/// instruction and each address from it is one more.
+static void narrowGlobalId(gpu::GlobalIdOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  auto narrow = [&](Value index) -> Value {
+    return arith::IndexCastUIOp::create(b, b.getI32Type(), index);
+  };
+  Value block = narrow(gpu::BlockIdOp::create(b, op.getDimension()));
+  Value size = narrow(gpu::BlockDimOp::create(b, op.getDimension()));
+  Value thread = narrow(gpu::ThreadIdOp::create(b, op.getDimension()));
+  Value id =
+      arith::AddIOp::create(b, arith::MulIOp::create(b, block, size), thread);
+  op.replaceAllUsesWith(
+      arith::IndexCastUIOp::create(b, b.getIndexType(), id).getResult());
+  op.erase();
+}
+
+/// A `gpu.func` cannot carry the attributes of a tensor map, so this is an
+/// `llvm.func`.
+static LLVM::LLVMFuncOp declareEntry(ImplicitLocOpBuilder &b,
+                                     gpu::GPUFuncOp kernel) {
+  SmallVector<Type> types;
+  SmallVector<DictionaryAttr> attrs;
+  for (Type argument : kernel.getArgumentTypes()) {
+    for (KernelParameter parameter : getKernelParameters(argument)) {
+      types.push_back(parameter.type);
+      attrs.push_back(getParameterAttrs(b, argument, parameter));
+    }
+  }
+  auto entry = LLVM::LLVMFuncOp::create(
+      b, kernel.getName(),
+      LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(), types));
+  entry.setAllArgAttrs(attrs);
+  for (NamedAttribute attr : kernel->getDiscardableAttrs())
+    if (isa_and_present<NVVM::NVVMDialect, gpu::GPUDialect>(
+            attr.getNameDialect()))
+      entry->setAttr(attr.getName(), attr.getValue());
+  entry->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
+
+  auto *gpu = b.getContext()->getLoadedDialect<gpu::GPUDialect>();
+  if (DenseI32ArrayAttr block = kernel.getKnownBlockSizeAttr()) {
+    gpu->getKnownBlockSizeAttrHelper().setAttr(entry, block);
+    entry->removeAttr(NVVM::NVVMDialect::getMaxntidAttrName());
+    entry->setAttr(NVVM::NVVMDialect::getReqntidAttrName(), block);
+  }
+  if (DenseI32ArrayAttr grid = kernel.getKnownGridSizeAttr())
+    gpu->getKnownGridSizeAttrHelper().setAttr(entry, grid);
+  return entry;
+}
+
+static void lowerKernel(gpu::GPUFuncOp kernel) {
+  ImplicitLocOpBuilder b(kernel.getLoc(), kernel);
+  LLVM::LLVMFuncOp entry = declareEntry(b, kernel);
+  Block *prologue = entry.addEntryBlock(b);
+  b.setInsertionPointToStart(prologue);
+
+  ValueRange parameters = prologue->getArguments();
+  for (BlockArgument argument :
+       kernel.getArguments().take_front(kernel.getNumArguments())) {
+    size_t count = getKernelParameters(argument.getType()).size();
+    replaceArgument(argument, assemble(b, argument.getType(),
+                                       parameters.take_front(count)));
+    parameters = parameters.drop_front(count);
+  }
+  for (BlockArgument buffer : kernel.getPrivateAttributions())
+    buffer.replaceAllUsesWith(
+        memref::AllocaOp::create(b, cast<MemRefType>(buffer.getType())));
+
+  prologue->getOperations().splice(prologue->end(),
+                                   kernel.front().getOperations());
+  kernel.front().erase();
+  entry.getBlocks().splice(entry.end(), kernel.getBlocks());
+  kernel.erase();
+  entry.walk([](gpu::ReturnOp op) {
+    OpBuilder builder(op);
+    LLVM::ReturnOp::create(builder, op.getLoc(), ValueRange());
+    op.erase();
+  });
+}
+
+static LogicalResult verifyBuffers(gpu::GPUFuncOp kernel) {
+  if (kernel.getNumWorkgroupAttributions() != 0)
+    return kernel.emitOpError(
+        "has workgroup buffers; run --qview-allocate-shared first");
+  for (BlockArgument buffer : kernel.getPrivateAttributions())
+    if (auto type = cast<MemRefType>(buffer.getType());
+        !type.hasStaticShape() || !type.getLayout().isIdentity())
+      return emitError(buffer.getLoc())
+             << "a private buffer needs a static shape and no layout, got "
+             << type;
+  return success();
+}
+
+namespace {
+struct LowerKernelAbiPass
+    : qview::impl::LowerKernelAbiPassBase<LowerKernelAbiPass> {
+  void runOnOperation() override {
+    getOperation().walk(narrowGlobalId);
+    for (auto kernel :
+         llvm::make_early_inc_range(getOperation().getOps<gpu::GPUFuncOp>())) {
+      if (!kernel.isKernel())
+        continue;
+      if (failed(verifyKernelSignature(kernel)) ||
+          failed(verifyBuffers(kernel)))
+        return signalPassFailure();
+      lowerKernel(kernel);
+    }
+  }
+};
+} // namespace

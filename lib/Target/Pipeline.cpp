@@ -1,0 +1,79 @@
+//===- Pipeline.cpp - The order of the passes -----------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "QView/Conversion/Passes.h"
+#include "QView/Dialect/Transforms/Passes.h"
+#include "QView/Target/Passes.h"
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
+#include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace qview;
+
+/// Ends with all that the manifest tells known, and the views' types still in
+/// place.
+static void addPlanningPasses(OpPassManager &passes, const std::string &chip) {
+  passes.addPass(createCheckInputPass({chip}));
+  passes.addPass(createQViewToGPUPass({chip}));
+  passes.addPass(createGatherKernelsPass());
+  // Without its clean-ups, so that errors still meet the ops that the user
+  // wrote.
+  passes.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+  passes.addPass(createSymbolDCEPass());
+
+  OpPassManager &device = passes.nest<gpu::GPUModuleOp>();
+  device.addPass(createLowerAffinePass());
+  device.addPass(createCheckAlignmentPass());
+  device.addPass(createCheckBarriersPass());
+  device.addPass(createAllocateSharedPass({chip}));
+  passes.addPass(createWriteManifestPass({chip}));
+}
+
+static void addQViewLowerings(OpPassManager &device,
+                              const CompileOptions &options) {
+  device.addPass(createQViewToNVGPUPass({options.chip}));
+  device.addPass(createSplitCheckedReadsPass());
+  device.addPass(createExpandViewsPass());
+  device.addPass(options.portable ? createQViewToArithPass()
+                                  : createQViewToNVVMPass({options.chip}));
+  device.addPass(createUnwrapPackedPass());
+}
+
+static void addUpstreamLowerings(OpPassManager &device) {
+  device.addPass(createConvertVectorToSCFPass(
+      VectorTransferToSCFOptions().enableFullUnroll()));
+  device.addPass(createSimplifyVectorsPass());
+  device.addPass(memref::createExpandStridedMetadataPass());
+  device.addPass(createLowerAffinePass());
+  device.addPass(createLowerKernelAbiPass());
+  device.addPass(createConvertNVGPUToNVVMPass());
+  device.addPass(createSCFToControlFlowPass());
+  device.addPass(createConvertGpuOpsToNVVMOps());
+  device.addPass(createConvertNVVMToLLVMPass());
+  device.addPass(createReconcileUnrealizedCastsPass());
+}
+
+void qview::buildPipeline(OpPassManager &passes,
+                          const CompileOptions &options) {
+  addPlanningPasses(passes, options.chip);
+  OpPassManager &device = passes.nest<gpu::GPUModuleOp>();
+  addQViewLowerings(device, options);
+  addUpstreamLowerings(device);
+  device.addPass(createSealModulePass({options.chip}));
+  if (options.lineInfo)
+    passes.addPass(LLVM::createDIScopeForLLVMFuncOpPass(
+        {LLVM::DIEmissionKind::DebugDirectivesOnly}));
+}
