@@ -1,0 +1,317 @@
+//===- Plan.cpp - Launches what a manifest describes ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Call.h"
+#include "Execution.h"
+#include "QView/Runtime/Element.h"
+#include "QView/Runtime/Error.h"
+#include "QView/Runtime/Module.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+using namespace qview;
+using namespace qview::runtime;
+
+using Source = ParameterSpec::Source;
+
+namespace {
+struct PlannedLaunch {
+  const KernelSpec *kernel;
+  Dim3 grid;
+  Dim3 block;
+  ArrayRef<ParameterSpec> parameters;
+  ArrayRef<TensorMapSpec> tensorMaps;
+};
+
+/// The launches that one call comes to.
+class Plan {
+public:
+  Plan(const runtime::Module &module, const Signature &signature)
+      : call(signature), module(module) {}
+
+  Error addKernel(const KernelSpec &kernel, const QViewLaunchOptions &options);
+  Error addFunction(const FunctionSpec &function,
+                    const QViewLaunchOptions &options, Trace *trace);
+  Error run(const QViewLaunchOptions &options, Trace *trace);
+
+  Call call;
+
+private:
+  Expected<const Variant *> addStep(const Step &step, StringRef forced);
+  Error addLaunches(const Variant &variant);
+  Expected<TensorMap> describeMap(const TensorMapSpec &spec) const;
+  Error appendParameter(Parameters &parameters, const ParameterSpec &spec,
+                        const PlannedLaunch &launch, Device &device) const;
+
+  const runtime::Module &module;
+  SmallVector<PlannedLaunch, 2> launches;
+};
+} // namespace
+
+static Error checkFixedSize(StringRef what, const std::optional<Dim3> &fixed,
+                            const Dim3 &size) {
+  if (!fixed || *fixed == size)
+    return Error::success();
+  return refuse("expected the {0} {1}, which the kernel is compiled for, got "
+                "{2}",
+                what, formatList(*fixed), formatList(size));
+}
+
+static Error checkLaunch(const PlannedLaunch &launch) {
+  if (Error error = checkFixedSize("grid", launch.kernel->grid, launch.grid))
+    return error;
+  if (Error error = checkFixedSize("block", launch.kernel->block, launch.block))
+    return error;
+  return checkSizes(launch.grid, launch.block);
+}
+
+static Expected<Dim3> chooseSize(StringRef what, const int64_t (&given)[3],
+                                 const std::optional<Dim3> &fixed, bool exact) {
+  Dim3 size = std::to_array(given);
+  if (exact || size != Dim3{})
+    return size;
+  if (!fixed)
+    return refuse(
+        "the kernel does not fix its {0}, so the launch must give one", what);
+  return *fixed;
+}
+
+Error Plan::addKernel(const KernelSpec &kernel,
+                      const QViewLaunchOptions &options) {
+  if (options.variant)
+    return refuse("only a function has variants, and this is a kernel");
+  PlannedLaunch launch{&kernel, {}, {}, kernel.parameters, {}};
+  bool exact = options.exactSizes;
+  if (Error error = chooseSize("grid", options.grid, kernel.grid, exact)
+                        .moveInto(launch.grid))
+    return error;
+  if (Error error = chooseSize("block", options.block, kernel.block, exact)
+                        .moveInto(launch.block))
+    return error;
+  if (Error error = checkLaunch(launch))
+    return error;
+  call.grid = launch.grid;
+  call.block = launch.block;
+  if (!isEmpty(launch.grid))
+    launches.push_back(launch);
+  return Error::success();
+}
+
+Expected<TensorMap> Plan::describeMap(const TensorMapSpec &spec) const {
+  SmallVector<int64_t, 5> shape(spec.box.size()), strides(spec.box.size());
+  if (Error error = call.evaluate(spec.shape, shape))
+    return error;
+  if (Error error = call.evaluate(spec.strides, strides))
+    return error;
+  QViewTensorMap map = {};
+  map.buffer = *call.buffers[spec.buffer].source;
+  map.buffer.element = spec.element.c_str();
+  map.buffer.rank = shape.size();
+  map.buffer.shape = shape.data();
+  map.buffer.strides = strides.data();
+  map.box = spec.box.data();
+  return TensorMap::create(map);
+}
+
+/// Fails if the hardware cannot do what the variant asks.
+Error Plan::addLaunches(const Variant &variant) {
+  for (const LaunchSpec &spec : variant.launches) {
+    PlannedLaunch launch{&module.getManifest()->kernels[spec.kernel],
+                         {},
+                         {},
+                         spec.parameters,
+                         variant.tensorMaps};
+    if (Error error = call.evaluate(spec.grid, launch.grid))
+      return error;
+    if (isEmpty(launch.grid))
+      continue;
+    if (Error error = call.evaluate(spec.block, launch.block))
+      return error;
+    if (Error error = checkLaunch(launch))
+      return error;
+    for (const ParameterSpec &parameter : spec.parameters) {
+      if (parameter.source != Source::VariantMap)
+        continue;
+      const TensorMapSpec &map = variant.tensorMaps[parameter.index];
+      Buffer &base = call.buffers[map.buffer];
+      if (Error error = describeMap(map).takeError())
+        return about(base.name(), std::move(error));
+      base.alignment = std::max(base.alignment, tensorMapAlignment);
+    }
+    launches.push_back(launch);
+  }
+  return Error::success();
+}
+
+Expected<const Variant *> Plan::addStep(const Step &step, StringRef forced) {
+  // Words are found only on failure: a later variant is an ordinary outcome.
+  struct Rejection {
+    const Variant *variant;
+    const Assumption *broken;
+    std::string reason;
+  };
+  SmallVector<Rejection, 4> rejections;
+  size_t earlierLaunches = launches.size();
+  for (const Variant &variant : step) {
+    if (!forced.empty() && variant.name != forced)
+      continue;
+    Expected<const Assumption *> broken = call.findBroken(variant.assumptions);
+    if (!broken)
+      return broken.takeError();
+    Error error = *broken ? Error::success() : addLaunches(variant);
+    if (!error && !*broken)
+      return &variant;
+    launches.truncate(earlierLaunches);
+    rejections.push_back(
+        {&variant, *broken, error ? toString(std::move(error)) : ""});
+  }
+
+  SmallVector<std::string> reasons;
+  for (auto &[variant, broken, reason] : rejections) {
+    std::string prefix = variant->name.empty()
+                             ? ""
+                             : "variant '" + variant->name + "' does not fit: ";
+    reasons.push_back(prefix + (broken ? call.explain(*broken) : reason));
+  }
+  return refuse("{0}", reasons.empty() ? "a step has no variant"
+                                       : join(reasons, "; "));
+}
+
+static bool hasVariant(const Step &step, StringRef name) {
+  return any_of(step,
+                [&](const Variant &variant) { return variant.name == name; });
+}
+
+static Error checkVariantExists(const FunctionSpec &function, StringRef name) {
+  SmallVector<StringRef> names;
+  for (const Step &step : function.steps)
+    for (const Variant &variant : step)
+      if (!variant.name.empty() && !is_contained(names, variant.name))
+        names.push_back(variant.name);
+  if (is_contained(names, name))
+    return Error::success();
+  return refuse("there is no variant '{0}'; the function has {1}", name,
+                names.empty() ? "none" : join(names, ", "));
+}
+
+Error Plan::addFunction(const FunctionSpec &function,
+                        const QViewLaunchOptions &options, Trace *trace) {
+  if (std::to_array(options.grid) != Dim3{} ||
+      std::to_array(options.block) != Dim3{})
+    return refuse("a function chooses its own grid and block; give neither");
+  StringRef forced = options.variant;
+  if (options.variant)
+    if (Error error = checkVariantExists(function, forced))
+      return error;
+  for (const Step &step : function.steps) {
+    Expected<const Variant *> variant =
+        addStep(step, hasVariant(step, forced) ? forced : "");
+    if (!variant)
+      return variant.takeError();
+    if (trace)
+      trace->variants.push_back((*variant)->name);
+  }
+  return Error::success();
+}
+
+Error Plan::appendParameter(Parameters &parameters, const ParameterSpec &spec,
+                            const PlannedLaunch &launch, Device &device) const {
+  int64_t bits = 0;
+  switch (spec.source) {
+  case Source::Pointer:
+    bits = reinterpret_cast<int64_t>(call.buffers[spec.index].address);
+    break;
+  case Source::Integer:
+    if (Error error = call.evaluate(spec.value).moveInto(bits))
+      return error;
+    if (!Element{Element::Kind::Signless, spec.bytes * 8}.holds(bits))
+      return refuse("the arguments make a parameter of {0} {1}, which does not "
+                    "fit {2}",
+                    launch.kernel->signature.name, bits, spec.type);
+    break;
+  case Source::Real:
+    bits = *roundToBits(call.realOf(spec.index), spec.type);
+    break;
+  case Source::RealConstant:
+    bits = spec.value.constant;
+    break;
+  case Source::ArgumentMap: {
+    const Buffer &base = call.buffers[spec.index];
+    QViewTensorMap given = *call.arguments[base.argument].tensorMap;
+    // The kernel's type decides whether a load rounds to tf32.
+    given.buffer.element = call.signature.buffers[spec.index].element.c_str();
+    Expected<TensorMap> map = TensorMap::create(given);
+    return map ? appendTensorMap(parameters, device, *map, base)
+               : map.takeError();
+  }
+  case Source::VariantMap: {
+    const TensorMapSpec &planned = launch.tensorMaps[spec.index];
+    Expected<TensorMap> map = describeMap(planned);
+    return map ? appendTensorMap(parameters, device, *map,
+                                 call.buffers[planned.buffer])
+               : map.takeError();
+  }
+  }
+  parameters.append(&bits, spec.bytes);
+  return Error::success();
+}
+
+Error Plan::run(const QViewLaunchOptions &options, Trace *trace) {
+  Expected<Device &> device = chooseDevice(options, call.buffers);
+  if (!device)
+    return device.takeError();
+  auto prepare = [&](SmallVectorImpl<KernelLaunch> &prepared) -> Error {
+    for (const PlannedLaunch &planned : launches) {
+      Expected<DeviceKernel &> kernel =
+          module.findKernel(*device, planned.kernel->signature.name);
+      if (!kernel)
+        return kernel.takeError();
+      KernelLaunch &launch = prepared.emplace_back();
+      launch.kernel = &*kernel;
+      launch.grid = planned.grid;
+      launch.block = planned.block;
+      launch.dynamicSharedBytes = planned.kernel->dynamicSharedBytes;
+      for (const ParameterSpec &spec : planned.parameters)
+        if (Error error =
+                appendParameter(launch.parameters, spec, planned, *device))
+          return error;
+    }
+    return Error::success();
+  };
+  return execute(*device, call.buffers, options, trace, prepare);
+}
+
+static Error launchEntry(const runtime::Module &module, Entry entry,
+                         ArrayRef<QViewArgument> arguments,
+                         const QViewLaunchOptions &options, Trace *trace) {
+  if (options.dynamicSharedBytes)
+    return refuse("the manifest sets the shared memory; give no size");
+  Plan plan(module, entry.signature());
+  if (entry.kernel)
+    if (Error error = plan.addKernel(*entry.kernel, options))
+      return error;
+  if (Error error = plan.call.bind(arguments))
+    return error;
+  if (entry.function)
+    if (Error error = plan.addFunction(*entry.function, options, trace))
+      return error;
+  return plan.run(options, trace);
+}
+
+Error runtime::Module::launch(StringRef name, ArrayRef<QViewArgument> arguments,
+                              const QViewLaunchOptions &options,
+                              Trace *trace) const {
+  if (!manifest)
+    return refuse(
+        "the module has no manifest, so only a raw launch can run it");
+  Expected<Entry> entry = manifest->find(name);
+  if (!entry)
+    return entry.takeError();
+  if (Error error = launchEntry(*this, *entry, arguments, options, trace))
+    return about("@" + Twine(entry->signature().name), std::move(error));
+  return Error::success();
+}
