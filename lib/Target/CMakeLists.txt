@@ -1,6 +1,7 @@
 add_qview_library(QViewTarget
   AllocateShared.cpp
   CheckInput.cpp
+  CompileKey.cpp
   Compiler.cpp
   EmitCubin.cpp
   EmitPtx.cpp
@@ -24,3 +25,22 @@ add_qview_library(QViewTarget
 file(GLOB toolkit ${PROJECT_SOURCE_DIR}/.venv/lib/python*/site-packages/nvidia/cu13)
 set_source_files_properties(Toolkit.cpp PROPERTIES
   COMPILE_DEFINITIONS QVIEW_BUILD_TOOLKIT="${toolkit}")
+
+# The compile key covers every source of the compiler.
+set(compiler_patterns)
+foreach(part Chip Conversion Dialect Target)
+  foreach(suffix cpp h td)
+    list(APPEND compiler_patterns
+      ${PROJECT_SOURCE_DIR}/include/QView/${part}/*.${suffix}
+      ${PROJECT_SOURCE_DIR}/lib/${part}/*.${suffix})
+  endforeach()
+endforeach()
+file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS ${compiler_patterns})
+set(version_file ${CMAKE_CURRENT_BINARY_DIR}/CompilerVersion.inc)
+add_custom_command(OUTPUT ${version_file}
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${version_file} -DVERSION=${PROJECT_VERSION}
+    "-DSOURCES=${compiler_sources}" -P ${PROJECT_SOURCE_DIR}/cmake/WriteCompilerVersion.cmake
+  DEPENDS ${compiler_sources}
+  VERBATIM)
+target_sources(QViewTarget PRIVATE ${version_file})
+set_source_files_properties(CompileKey.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,60 @@
+//===- Module.cpp - The C interface to modules and keys -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Handles.h"
+
+using namespace qview;
+
+QViewKey *qviewKeyCopy(const QViewKey *key) { return new QViewKey(*key); }
+
+bool qviewKeyEqual(const QViewKey *lhs, const QViewKey *rhs) {
+  return lhs->key == rhs->key;
+}
+
+uint64_t qviewKeyHash(const QViewKey *key) { return key->key.hash(); }
+
+const char *qviewKeyGetDigest(const QViewKey *key) {
+  return key->key.getDigest().c_str();
+}
+
+const char *qviewKeyGetDescription(const QViewKey *key) {
+  return key->key.getDescription().c_str();
+}
+
+void qviewKeyDestroy(QViewKey *key) { delete key; }
+
+QViewError *qviewModuleLoad(const char *ptx, size_t length,
+                            const char *manifest, QViewModule **module) {
+  auto loaded = runtime::Module::create(
+      std::string(ptx, length),
+      manifest ? std::optional<std::string>(manifest) : std::nullopt);
+  if (!loaded)
+    return capi::wrap(loaded.takeError());
+  *module =
+      new QViewModule{std::move(*loaded), std::nullopt, QViewOriginCaller};
+  return nullptr;
+}
+
+const char *qviewModuleGetPtx(const QViewModule *module) {
+  return module->module->getPtx().c_str();
+}
+
+const char *qviewModuleGetManifest(const QViewModule *module) {
+  const std::optional<std::string> &json = module->module->getManifestJson();
+  return json ? json->c_str() : nullptr;
+}
+
+const QViewKey *qviewModuleGetKey(const QViewModule *module) {
+  return module->key ? &*module->key : nullptr;
+}
+
+QViewOrigin qviewModuleGetOrigin(const QViewModule *module) {
+  return module->origin;
+}
+
+void qviewModuleDestroy(QViewModule *module) { delete module; }
+
+const char *qviewGetVersion(void) { return getVersion(); }
