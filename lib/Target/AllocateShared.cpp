@@ -9,9 +9,12 @@
 #include "QView/Dialect/Transforms/Divisibility.h"
 #include "QView/Target/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
 namespace qview {
 #define GEN_PASS_DEF_ALLOCATESHAREDPASS
@@ -49,9 +52,18 @@ static int64_t countOtherBytes(gpu::GPUFuncOp kernel, SymbolTable &symbols) {
     uint64_t alignment =
         std::max<uint64_t>(global.getAlignment().value_or(0), tmaTileAlignment);
     global.setAlignment(alignment);
+    // An external one would alias the dynamic shared memory.
+    if (global.isExternal())
+      global.setInitialValueAttr(UnitAttr::get(global.getContext()));
     bytes += llvm::alignTo(getSizeInBytes(global.getType()), alignment);
   });
   return bytes;
+}
+
+/// Workgroup memory has two spellings, and one kernel must keep to one.
+static Attribute getFirstSpace(gpu::GPUFuncOp kernel) {
+  return cast<MemRefType>(kernel.getWorkgroupAttributions().front().getType())
+      .getMemorySpace();
 }
 
 /// Declares `bytes` of shared memory; dynamic shared memory is an empty
@@ -59,9 +71,8 @@ static int64_t countOtherBytes(gpu::GPUFuncOp kernel, SymbolTable &symbols) {
 static Value declareArena(ImplicitLocOpBuilder &b, gpu::GPUFuncOp kernel,
                           SymbolTable &symbols, int64_t bytes, bool dynamic,
                           int64_t alignment) {
-  auto type = MemRefType::get(
-      dynamic ? 0 : bytes, b.getI8Type(), AffineMap(),
-      b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup));
+  auto type = MemRefType::get(dynamic ? 0 : bytes, b.getI8Type(), AffineMap(),
+                              getFirstSpace(kernel));
   b.clearInsertionPoint();
   auto global = memref::GlobalOp::create(
       b, (kernel.getName() + "_shared").str(),
@@ -82,7 +93,8 @@ static LogicalResult allocate(gpu::GPUFuncOp kernel, SymbolTable &symbols,
   for (auto [index, buffer] : llvm::enumerate(buffers)) {
     auto type = cast<MemRefType>(buffer.getType());
     if (!type.hasStaticShape() || !type.getLayout().isIdentity() ||
-        !gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(type))
+        getMemorySpace(type) != MemorySpace::Workgroup ||
+        type.getMemorySpace() != getFirstSpace(kernel))
       return emitError(buffer.getLoc())
              << "a workgroup buffer needs a static shape, no layout and "
                 "#gpu.address_space<workgroup>, got "
@@ -145,6 +157,11 @@ struct AllocateSharedPass
     const Chip *target = findChipFor(getOperation(), chip);
     if (!target)
       return signalPassFailure();
+    // This lowering adds a workgroup buffer of its own.
+    RewritePatternSet patterns(&getContext());
+    populateGpuAllReducePatterns(patterns);
+    walkAndApplyPatterns(getOperation(), std::move(patterns));
+
     SymbolTable symbols(getOperation());
     for (auto kernel : getOperation().getOps<gpu::GPUFuncOp>())
       if (failed(allocate(kernel, symbols, *target)))

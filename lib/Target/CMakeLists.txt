@@ -7,6 +7,7 @@ add_qview_library(QViewTarget
   EmitPtx.cpp
   FatalErrors.cpp
   GatherKernels.cpp
+  InlineCalls.cpp
   KernelAbi.cpp
   LowerKernelAbi.cpp
   Manifest/Arguments.cpp

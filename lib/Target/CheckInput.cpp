@@ -48,6 +48,13 @@ static constexpr OpFamily opFamilies[] = {
     {"nvgpu.tma", 90},
     {"nvgpu.warpgroup", 90, 90},
     {"nvvm.cluster", 90},
+    {"nvvm.convert.f4x2", 100},
+    {"nvvm.convert.f6x2", 100},
+    {"nvvm.convert.f8x2", 89},
+    {"nvvm.convert.f16x2.to.f8x2", 89},
+    {"nvvm.convert.f32x2.to.f4x2", 100},
+    {"nvvm.convert.f32x2.to.f6x2", 100},
+    {"nvvm.convert.f32x2.to.f8x2", 89},
     {"nvvm.cp.async.bulk", 90},
     {"nvvm.elect", 90},
     {"nvvm.fence.mbarrier", 90},
@@ -206,7 +213,8 @@ static LogicalResult checkKernel(gpu::GPUFuncOp kernel) {
     return kernel.emitOpError()
            << "needs a name that PTX allows, got " << kernel.getNameAttr()
            << "; use ASCII letters, digits and '_', and start with a letter";
-  if (llvm::is_contained({"WARP_SZ", "function_name", "inlined_at"}, name))
+  if (llvm::is_contained({"A7", "WARP_SZ", "function_name", "inlined_at"},
+                         name))
     return kernel.emitOpError()
            << "has the name '" << name << "', which PTX reserves; rename it";
 

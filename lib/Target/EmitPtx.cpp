@@ -10,6 +10,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -87,6 +88,23 @@ static Location locateUse(gpu::GPUModuleOp module, StringRef name) {
                                 : module.getLoc();
 }
 
+/// libdevice asks whether to round square roots and quotients correctly. LLVM's
+/// own answer is no.
+static void askForPreciseMath(llvm::Module &module) {
+  llvm::Function *reflect = module.getFunction("__nvvm_reflect");
+  if (!reflect)
+    return;
+  for (llvm::User *user : llvm::make_early_inc_range(reflect->users())) {
+    auto *call = dyn_cast<llvm::CallInst>(user);
+    StringRef question;
+    if (call && llvm::getConstantStringInfo(call->getArgOperand(0), question) &&
+        question.starts_with("__CUDA_PREC_")) {
+      call->replaceAllUsesWith(llvm::ConstantInt::get(call->getType(), 1));
+      call->eraseFromParent();
+    }
+  }
+}
+
 static LogicalResult linkLibdevice(Backend &backend, gpu::GPUModuleOp source) {
   auto needed =
       llvm::find_if(*backend.module, [](const llvm::Function &function) {
@@ -113,6 +131,7 @@ static LogicalResult linkLibdevice(Backend &backend, gpu::GPUModuleOp source) {
                                 llvm::Linker::LinkOnlyNeeded))
     return emitError(loc) << "cannot link '" << *path
                           << "': " << backend.errors;
+  askForPreciseMath(*backend.module);
   return success();
 }
 

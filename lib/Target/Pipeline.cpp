@@ -29,9 +29,7 @@ static void addPlanningPasses(OpPassManager &passes, const std::string &chip) {
   passes.addPass(createCheckInputPass({chip}));
   passes.addPass(createQViewToGPUPass({chip}));
   passes.addPass(createGatherKernelsPass());
-  // Without its clean-ups, so that errors still meet the ops that the user
-  // wrote.
-  passes.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+  passes.addPass(createInlineCallsPass());
   passes.addPass(createSymbolDCEPass());
 
   OpPassManager &device = passes.nest<gpu::GPUModuleOp>();

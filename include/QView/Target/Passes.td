@@ -21,6 +21,11 @@ def GatherKernelsPass : Pass<"qview-gather-kernels", "::mlir::ModuleOp"> {
   let summary = "Merge all gpu.modules into one, whose only public symbols are kernels";
 }
 
+def InlineCallsPass : Pass<"qview-inline-calls"> {
+  let summary = "Inline every func.call, so that later passes see whole kernels";
+  let dependentDialects = ["::mlir::scf::SCFDialect"];
+}
+
 def AllocateSharedPass : Pass<"qview-allocate-shared", "::mlir::gpu::GPUModuleOp"> {
   let summary = "Place each kernel's workgroup buffers in shared memory";
   let description = [{
@@ -28,7 +33,8 @@ def AllocateSharedPass : Pass<"qview-allocate-shared", "::mlir::gpu::GPUModuleOp
   }];
   let options = [ChipOption];
   let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect", "::qview::QViewDialect"
+    "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
+    "::mlir::memref::MemRefDialect", "::qview::QViewDialect"
   ];
 }
 

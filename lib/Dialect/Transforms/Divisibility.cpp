@@ -197,6 +197,18 @@ int64_t qview::knownDivisor(OpFoldResult value) {
   return DivisorFinder().find(value);
 }
 
+PositionDivisors qview::findPositionDivisors(Operation *root) {
+  DivisorFinder finder;
+  PositionDivisors divisors;
+  root->walk([&](Operation *op) {
+    TypeSwitch<Operation *>(op).Case<QuantizedReadOp, EffectiveScaleOp>(
+        [&](auto user) {
+          divisors[op] = finder.find(user.getIndices().back());
+        });
+  });
+  return divisors;
+}
+
 int64_t qview::knownAlignment(Value memref) {
   return DivisorFinder().find(memref);
 }

@@ -22,33 +22,26 @@ namespace qview {
 using namespace mlir;
 using namespace qview;
 
-/// The indices of `op`, after conversion, and what its own ones prove.
-template <typename OpType>
-static Position getPosition(OpType op, ValueRange indices) {
-  return {indices, knownDivisor(op.getIndices().back())};
-}
-
-static Value expand(IndexBuilder &b, ViewReader &view, ShapeOp op, ValueRange) {
+static Value expand(IndexBuilder &b, ViewReader &view, ShapeOp op, Position) {
   return view.getExtent(op.getAxis());
 }
 
-static Value expand(IndexBuilder &b, ViewReader &view, ValuesOp op,
-                    ValueRange) {
+static Value expand(IndexBuilder &b, ViewReader &view, ValuesOp op, Position) {
   return makeMemRef(b, op.getType(), view.getValuesPointer(),
                     b.toInteger(view.getValueBytes(), 64));
 }
 
 static Value expand(IndexBuilder &b, ViewReader &view, EffectiveScaleOp op,
-                    ValueRange indices) {
-  Value scale = view.loadScales(getPosition(op, indices), 1).front();
+                    Position position) {
+  Value scale = view.loadScales(position, 1).front();
   if (scale.getType().isF32())
     return scale;
   return arith::ExtFOp::create(b, b.getF32Type(), scale);
 }
 
 static Value expand(IndexBuilder &b, ViewReader &view, QuantizedReadOp op,
-                    ValueRange indices) {
-  Position position = getPosition(op, indices);
+                    Position position) {
+
   Value codes = view.loadCodes(position, op.getWidth());
   SmallVector<Value> scales = view.loadScales(position, op.getWidth());
   auto type =
@@ -69,7 +62,10 @@ namespace {
 /// Serves the ops that take a view, and then perhaps a position.
 template <typename OpType>
 struct ExpandViewUser : OpConversionPattern<OpType> {
-  using OpConversionPattern<OpType>::OpConversionPattern;
+  ExpandViewUser(const TypeConverter &converter, MLIRContext *context,
+                 const PositionDivisors &divisors)
+      : OpConversionPattern<OpType>(converter, context), divisors(divisors) {}
+
   using Adaptor = typename OpConversionPattern<OpType>::OneToNOpAdaptor;
 
   LogicalResult
@@ -80,10 +76,13 @@ struct ExpandViewUser : OpConversionPattern<OpType> {
           "tests bounds; run --qview-split-checked-reads first");
     IndexBuilder b(op.getLoc(), rewriter);
     ViewReader view(b, op.getView().getType(), adaptor.getView());
+    SmallVector<Value> indices = flatten(adaptor.getOperands().drop_front());
     rewriter.replaceOp(
-        op, expand(b, view, op, flatten(adaptor.getOperands().drop_front())));
+        op, expand(b, view, op, {indices, divisors.lookup_or(op, 1)}));
     return success();
   }
+
+  const PositionDivisors &divisors;
 };
 
 struct ExpandMakeView : OpConversionPattern<MakeQuantizedViewOp> {
@@ -119,7 +118,8 @@ struct ExpandReinterpret : OpConversionPattern<ReinterpretOp> {
 };
 } // namespace
 
-void qview::populateExpandViewsPatterns(TypeConverter &converter,
+void qview::populateExpandViewsPatterns(const PositionDivisors &divisors,
+                                        TypeConverter &converter,
                                         RewritePatternSet &patterns) {
   converter.addConversion(
       [](QuantizedViewType view, SmallVectorImpl<Type> &types) {
@@ -127,10 +127,12 @@ void qview::populateExpandViewsPatterns(TypeConverter &converter,
           types.push_back(field.type);
         return success();
       });
-  patterns.add<ExpandMakeView, ExpandReinterpret, ExpandViewUser<ShapeOp>,
-               ExpandViewUser<ValuesOp>, ExpandViewUser<EffectiveScaleOp>,
-               ExpandViewUser<QuantizedReadOp>>(converter,
-                                                patterns.getContext());
+  patterns.add<ExpandMakeView, ExpandReinterpret>(converter,
+                                                  patterns.getContext());
+  patterns
+      .add<ExpandViewUser<ShapeOp>, ExpandViewUser<ValuesOp>,
+           ExpandViewUser<EffectiveScaleOp>, ExpandViewUser<QuantizedReadOp>>(
+          converter, patterns.getContext(), divisors);
 }
 
 namespace {
@@ -138,7 +140,8 @@ struct ExpandViewsPass : qview::impl::ExpandViewsPassBase<ExpandViewsPass> {
   void runOnOperation() override {
     ExpandingTypeConverter converter;
     RewritePatternSet patterns(&getContext());
-    populateExpandViewsPatterns(converter, patterns);
+    PositionDivisors divisors = findPositionDivisors(getOperation());
+    populateExpandViewsPatterns(divisors, converter, patterns);
     ConversionTarget target(getContext());
     target.addIllegalOp<MakeQuantizedViewOp, ReinterpretOp, ShapeOp, ValuesOp,
                         EffectiveScaleOp, QuantizedReadOp>();

@@ -8,6 +8,7 @@
 #include "QView/Dialect/IR/QViewOps.h"
 #include "QView/Dialect/Transforms/Divisibility.h"
 #include "QView/Dialect/Transforms/ViewFields.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -17,6 +18,25 @@ using namespace mlir;
 using namespace qview;
 
 static constexpr int64_t widestLoadBytes = 16;
+
+/// Cancels the divisor against the factor in `id * factor`, which cannot
+/// overflow. Each buffer's address is then one wide multiply-add; LLVM would
+/// share the product instead.
+static Value divide(IndexBuilder &b, Value position, int64_t divisor) {
+  if (auto product = position.getDefiningOp<arith::MulIOp>()) {
+    for (auto [id, other] : {std::pair(product.getLhs(), product.getRhs()),
+                             std::pair(product.getRhs(), product.getLhs())}) {
+      int64_t factor = getConstantIntValue(other).value_or(0);
+      if (factor < 1 || factor > maxLanes ||
+          !isa_and_present<gpu::GlobalIdOp, gpu::ThreadIdOp, gpu::BlockIdOp>(
+              id.getDefiningOp()))
+        continue;
+      int64_t common = std::gcd(factor, divisor);
+      return b.div(b.mul(id, factor / common), divisor / common);
+    }
+  }
+  return b.div(position, divisor);
+}
 
 ViewReader::ViewReader(IndexBuilder &b, QuantizedViewType type,
                        ValueRange fields)
@@ -139,7 +159,7 @@ Value ViewReader::loadCodes(Position position, int64_t width) {
   SmallVector<Value> words;
   if (startDivisor >= 8) {
     int64_t common = std::gcd(bits, int64_t{8});
-    Value offset = b.mul(b.div(column, 8 / common), bits / common);
+    Value offset = b.mul(divide(b, column, 8 / common), bits / common);
     words = loadWords(advance(row, offset, startDivisor / 8), bytes);
   } else {
     Value firstBit = b.mul(column, bits);
@@ -225,7 +245,7 @@ SmallVector<Value> ViewReader::loadBlockScales(Position position,
   int64_t block = type.getBlockExtent(type.getRank() - 1);
   int64_t run = getLanesPerScale(position, width);
   auto addressOfLane = [&](int64_t lane, int64_t divisor) {
-    Value index = b.div(b.add(position.indices.back(), lane), block);
+    Value index = divide(b, b.add(position.indices.back(), lane), block);
     return advance(row, b.mul(index, size), divisor * size);
   };
 

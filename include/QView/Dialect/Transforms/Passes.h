@@ -7,6 +7,7 @@
 #ifndef QVIEW_DIALECT_TRANSFORMS_PASSES_H
 #define QVIEW_DIALECT_TRANSFORMS_PASSES_H
 
+#include "QView/Dialect/Transforms/Divisibility.h"
 #include "mlir/Pass/Pass.h"
 
 namespace mlir {
@@ -22,8 +23,10 @@ namespace qview {
 
 void populateSplitCheckedReadsPatterns(mlir::RewritePatternSet &patterns);
 
-/// Also teaches `converter` to turn a view into its fields.
-void populateExpandViewsPatterns(mlir::TypeConverter &converter,
+/// Also teaches `converter` to turn a view into its fields. `divisors` must
+/// outlive the patterns.
+void populateExpandViewsPatterns(const PositionDivisors &divisors,
+                                 mlir::TypeConverter &converter,
                                  mlir::RewritePatternSet &patterns);
 
 } // namespace qview

@@ -1,0 +1,127 @@
+// RUN: qview-opt %s --split-input-file --verify-diagnostics --qview-check-barriers
+
+!map = !qview.tensor_map<tiled, box = 2x32xi8>
+!tile = memref<2x32xi8, #gpu.address_space<workgroup>>
+gpu.module @kernels {
+  gpu.func @one_thread(%m: !map, %i: index) workgroup(%t: !tile) kernel {
+    %b = qview.barrier_create : !qview.barrier
+    %x = gpu.thread_id x
+    %first = arith.cmpi eq, %x, %i : index
+    // expected-note @+1 {{the threads may part here}}
+    scf.if %first {
+      // expected-error @+1 {{must be run by every thread of the block}}
+      qview.tensor_map_load %m[%i, %i] into %t signal %b : !map, !tile
+    }
+    qview.barrier_commit %b
+    qview.barrier_wait %b
+    gpu.return
+  }
+}
+
+// -----
+!map = !qview.tensor_map<tiled, box = 2x32xi8>
+gpu.module @kernels {
+  gpu.func @trip_count_differs(%m: !map, %i: index) kernel {
+    %b = qview.barrier_create : !qview.barrier
+    %x = gpu.thread_id x
+    // expected-note @+1 {{the threads may part here}}
+    scf.for %j = %x to %i step %i {
+      // expected-error @+1 {{must be run by every thread of the block}}
+      qview.barrier_commit %b
+      qview.barrier_wait %b
+    }
+    gpu.return
+  }
+}
+
+// -----
+!map = !qview.tensor_map<tiled, box = 2x32xi8>
+gpu.module @kernels {
+  gpu.func @early_exit(%m: !map, %i: index) kernel {
+    %b = qview.barrier_create : !qview.barrier
+    %x = gpu.global_id x
+    %done = arith.cmpi ugt, %x, %i : index
+    // expected-note @+1 {{the threads may part here}}
+    cf.cond_br %done, ^exit, ^work
+    ^work:
+    // expected-error @+1 {{must be run by every thread of the block}}
+    qview.barrier_commit %b
+    qview.barrier_wait %b
+    cf.br ^exit
+    ^exit:
+    gpu.return
+  }
+}
+
+// -----
+!map = !qview.tensor_map<tiled, box = 2x32xi8>
+!tile = memref<2x32xi8, #gpu.address_space<workgroup>>
+gpu.module @kernels {
+  gpu.func @coordinate_differs(%m: !map) workgroup(%t: !tile) kernel {
+    %b = qview.barrier_create : !qview.barrier
+    %i = gpu.thread_id x
+    // expected-error @+1 {{operand #1 depends on the thread}}
+    qview.tensor_map_load %m[%i, %i] into %t signal %b : !map, !tile
+    qview.barrier_commit %b
+    qview.barrier_wait %b
+    gpu.return
+  }
+}
+
+// -----
+!map = !qview.tensor_map<tiled, box = 2x32xi8>
+gpu.module @kernels {
+  gpu.func @created_in_loop(%m: !map, %i: index) kernel {
+    scf.for %j = %i to %i step %i {
+      // expected-error @+1 {{must run once, but stands in a loop}}
+      %b = qview.barrier_create : !qview.barrier
+      qview.barrier_commit %b
+      qview.barrier_wait %b
+    }
+    gpu.return
+  }
+}
+
+// -----
+!map = !qview.tensor_map<tiled, box = 2x32xi8>
+!tile = memref<2x32xi8, #gpu.address_space<workgroup>>
+gpu.module @kernels {
+  gpu.func @never_committed(%m: !map, %i: index) workgroup(%t: !tile) kernel {
+    // expected-error @+1 {{is never committed}}
+    %b = qview.barrier_create : !qview.barrier
+    qview.tensor_map_load %m[%i, %i] into %t signal %b : !map, !tile
+    qview.barrier_wait %b
+    gpu.return
+  }
+}
+
+// -----
+!map = !qview.tensor_map<tiled, box = 2x32xi8>
+!tile = memref<2x32xi8, #gpu.address_space<workgroup>>
+gpu.module @kernels {
+  gpu.func @never_awaited(%m: !map, %i: index) workgroup(%t: !tile) kernel {
+    // expected-error @+1 {{is never awaited}}
+    %b = qview.barrier_create : !qview.barrier
+    qview.tensor_map_load %m[%i, %i] into %t signal %b : !map, !tile
+    qview.barrier_commit %b
+    gpu.return
+  }
+}
+
+// -----
+!map = !qview.tensor_map<tiled, box = 2x32xi8>
+!tile = memref<2x32xi8, #gpu.address_space<workgroup>>
+// What a loop carries may differ between threads.
+gpu.module @kernels {
+  gpu.func @accumulates(%m: !map, %n: index) workgroup(%t: !tile) kernel {
+    %b = qview.barrier_create : !qview.barrier
+    %x = gpu.thread_id x
+    %sum = scf.for %i = %n to %n step %n iter_args(%own = %x) -> index {
+      qview.tensor_map_load %m[%i, %i] into %t signal %b : !map, !tile
+      qview.barrier_commit %b
+      qview.barrier_wait %b
+      scf.yield %own : index
+    }
+    gpu.return
+  }
+}
