@@ -45,9 +45,9 @@ static LogicalResult checkCopy(TensorMapLoadOp op) {
     return op.emitOpError()
            << "the tile must be aligned to " << tmaTileAlignment
            << " bytes, but only " << known
-           << " can be proved; give it a workgroup buffer of its own, or make "
+           << " can be proved; give it a workgroup buffer of its own, make "
               "each stage a multiple of "
-           << tmaTileAlignment << " bytes";
+           << tmaTileAlignment << " bytes, or use memref.assume_alignment";
 
   int64_t step = 16 / op.getMap().getType().getElementBytes();
   std::optional<int64_t> last = getConstantIntValue(op.getCoordinates().back());

@@ -25,25 +25,65 @@ static int64_t multiply(int64_t a, int64_t b) {
   return std::min(a * b, maxDivisor);
 }
 
+/// The values that control flow may hand to `value`, if they are all known.
+static SmallVector<Value> getIncomingValues(Value value) {
+  SmallVector<Value> incoming;
+  auto argument = dyn_cast<BlockArgument>(value);
+  if (Block *block = value.getParentBlock();
+      argument && !block->isEntryBlock()) {
+    for (BlockOperand &edge : block->getUses()) {
+      auto branch = dyn_cast<BranchOpInterface>(edge.getOwner());
+      if (!branch)
+        return {};
+      incoming.push_back(branch.getSuccessorOperands(
+          edge.getOperandNumber())[argument.getArgNumber()]);
+    }
+    return llvm::is_contained(incoming, Value()) ? SmallVector<Value>()
+                                                 : incoming;
+  }
+  Operation *owner =
+      argument ? argument.getOwner()->getParentOp() : value.getDefiningOp();
+  if (auto regionBranch = dyn_cast<RegionBranchOpInterface>(owner)) {
+    RegionBranchInverseSuccessorMapping sources;
+    regionBranch.getSuccessorInputOperandMapping(sources);
+    for (OpOperand *source : sources.lookup(value))
+      incoming.push_back(source->get());
+  }
+  return incoming;
+}
+
 namespace {
 /// Walks from a value to its definitions. Integers get a divisor, and memrefs
 /// one of their address.
 class DivisorFinder {
 public:
-  int64_t find(OpFoldResult value);
+  /// A value that a loop carries is first taken to have every divisor, and the
+  /// walk is repeated with less until it bears out what was assumed.
+  int64_t solve(OpFoldResult value);
 
 private:
+  int64_t find(OpFoldResult value);
+  int64_t ofMerge(Value value, ValueRange incoming);
   int64_t ofInteger(Value value);
-  int64_t ofArgument(BlockArgument argument);
   int64_t ofMemRef(Value memref);
   int64_t ofSubView(memref::SubViewOp op);
 
   /// Bounds the recursion; deeper facts are only lost, never invented.
   static constexpr unsigned maxDepth = 128;
   unsigned depth = 0;
-  DenseMap<Value, int64_t> found;
+  DenseMap<Value, int64_t> found, assumed;
+  bool assumedTooMuch = false;
 };
 } // namespace
+
+int64_t DivisorFinder::solve(OpFoldResult value) {
+  int64_t divisor = find(value);
+  while (std::exchange(assumedTooMuch, false)) {
+    found.clear();
+    divisor = find(value);
+  }
+  return divisor;
+}
 
 int64_t DivisorFinder::find(OpFoldResult valueOrConstant) {
   if (std::optional<int64_t> constant = getConstantIntValue(valueOrConstant))
@@ -54,35 +94,30 @@ int64_t DivisorFinder::find(OpFoldResult valueOrConstant) {
   if (int64_t divisor = found.lookup(value))
     return divisor;
   ++depth;
-  int64_t divisor =
-      isa<MemRefType>(value.getType()) ? ofMemRef(value) : ofInteger(value);
+  SmallVector<Value> incoming = getIncomingValues(value);
+  int64_t divisor = !incoming.empty() ? ofMerge(value, incoming)
+                    : isa<MemRefType>(value.getType()) ? ofMemRef(value)
+                                                       : ofInteger(value);
   --depth;
   return found[value] = divisor;
 }
 
-int64_t DivisorFinder::ofArgument(BlockArgument argument) {
-  auto loop = dyn_cast<scf::ForOp>(argument.getOwner()->getParentOp());
-  if (!loop)
-    return 1;
-  if (argument == loop.getInductionVar())
-    return std::min(find(loop.getLowerBound()), find(loop.getStep()));
-
-  // A cursor that each iteration advances by an amount of its own.
-  auto advance = loop.getTiedLoopYieldedValue(argument)
-                     ->get()
-                     .getDefiningOp<arith::AddIOp>();
-  if (!advance || !llvm::is_contained(advance.getOperands(), argument))
-    return 1;
-  found[argument] = 1;
-  Value amount =
-      advance.getLhs() == argument ? advance.getRhs() : advance.getLhs();
-  return std::min(find(loop.getTiedLoopInit(argument)->get()), find(amount));
+int64_t DivisorFinder::ofMerge(Value value, ValueRange incoming) {
+  int64_t guess = found[value] = assumed.lookup_or(value, maxDivisor);
+  int64_t divisor = guess;
+  for (Value source : incoming)
+    divisor = std::min(divisor, find(source));
+  assumedTooMuch |= divisor < guess;
+  return assumed[value] = divisor;
 }
 
 int64_t DivisorFinder::ofInteger(Value value) {
   Operation *op = value.getDefiningOp();
-  if (!op)
-    return ofArgument(cast<BlockArgument>(value));
+  if (!op) {
+    scf::ForOp loop = scf::getForInductionVarOwner(value);
+    return loop ? std::min(find(loop.getLowerBound()), find(loop.getStep()))
+                : 1;
+  }
   auto operand = [&](unsigned index) { return find(op->getOperand(index)); };
   // The second operand's value, if it is a small positive constant.
   auto constant = [&]() -> int64_t {
@@ -194,7 +229,7 @@ int64_t DivisorFinder::ofMemRef(Value memref) {
 }
 
 int64_t qview::knownDivisor(OpFoldResult value) {
-  return DivisorFinder().find(value);
+  return DivisorFinder().solve(value);
 }
 
 PositionDivisors qview::findPositionDivisors(Operation *root) {
@@ -203,14 +238,14 @@ PositionDivisors qview::findPositionDivisors(Operation *root) {
   root->walk([&](Operation *op) {
     TypeSwitch<Operation *>(op).Case<QuantizedReadOp, EffectiveScaleOp>(
         [&](auto user) {
-          divisors[op] = finder.find(user.getIndices().back());
+          divisors[op] = finder.solve(user.getIndices().back());
         });
   });
   return divisors;
 }
 
 int64_t qview::knownAlignment(Value memref) {
-  return DivisorFinder().find(memref);
+  return DivisorFinder().solve(memref);
 }
 
 int64_t qview::getArgumentAlignment(MemRefType type) {

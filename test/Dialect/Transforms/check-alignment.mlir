@@ -53,3 +53,25 @@ gpu.module @kernels {
     gpu.return
   }
 }
+
+// -----
+!map = !qview.tensor_map<tiled, box = 2x32xi8>
+!tile = memref<2x32xi8, #gpu.address_space<workgroup>>
+!bytes = memref<128xi8, #gpu.address_space<workgroup>>
+gpu.module @kernels {
+  gpu.func @swaps(%m: !map, %i: index) workgroup(%x: !tile, %y: !tile, %z: !bytes) kernel {
+    %b = qview.barrier_create : !qview.barrier
+    scf.for %j = %i to %i step %i iter_args(%t = %x, %next = %y) -> (!tile, !tile) {
+      qview.tensor_map_load %m[%i, %i] into %t signal %b : !map, !tile
+      scf.yield %next, %t : !tile, !tile
+    }
+    %c64 = arith.constant 64 : index
+    %half = memref.view %z[%c64][] : !bytes to !tile
+    scf.for %j = %i to %i step %i iter_args(%t = %x, %next = %half) -> (!tile, !tile) {
+      // expected-error @+1 {{but only 64 can be proved}}
+      qview.tensor_map_load %m[%i, %i] into %t signal %b : !map, !tile
+      scf.yield %next, %t : !tile, !tile
+    }
+    gpu.return
+  }
+}
