@@ -113,6 +113,16 @@ Value RegisterBuilder::constantPair(Type element, double low, double high) {
       *this, DenseElementsAttr::get(pairType(element), lanes));
 }
 
+Value RegisterBuilder::residentPair(Type half, float low, float high) {
+  if (low == high)
+    return constantPair(half, low, high);
+  StringRef type = half.isF16() ? "f16x2" : "bf16x2";
+  return asPair(inlinePtx("cvt.rn." + type + ".f32 $0, $1, $2;",
+                          {word(llvm::bit_cast<uint32_t>(high)),
+                           word(llvm::bit_cast<uint32_t>(low))}),
+                half);
+}
+
 Value RegisterBuilder::pairOf(Value low, Value high) {
   return createOrFold<vector::FromElementsOp>(pairType(low.getType()),
                                               ValueRange{low, high});

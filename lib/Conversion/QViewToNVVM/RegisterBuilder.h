@@ -59,6 +59,10 @@ public:
   /// A scalar, or a pair of equal values.
   mlir::Value constant(mlir::Type type, double value);
   mlir::Value constantPair(mlir::Type element, double low, double high);
+  /// A constant pair that stays in one register. An instruction has room for
+  /// one immediate, and ptxas makes a second with unequal halves again and
+  /// again.
+  mlir::Value residentPair(mlir::Type half, float low, float high);
   mlir::Value pairOf(mlir::Value low, mlir::Value high);
   mlir::Value lane(mlir::Value pair, unsigned index);
 

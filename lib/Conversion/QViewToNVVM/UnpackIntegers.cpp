@@ -68,6 +68,11 @@ public:
   /// fma. With no exponent to insert, one mask serves four codes.
   Unpacked unpackAsSubnormals() {
     Unpacked result{{}, subnormalDeficit()};
+    Value factors =
+        b.residentPair(half, std::ldexp(1.0F, bias),
+                       std::ldexp(1.0F, bias - fieldsOf(0).second.offset));
+    Value addends =
+        b.constant(factors.getType(), -std::ldexp(zero, -result.deficit));
     Value even, odd;
     for (unsigned pair = 0; pair < codes.pairCount(); ++pair) {
       auto [low, high] = fieldsOf(pair);
@@ -83,12 +88,7 @@ public:
         bits = b.permute(even, odd,
                          {low.byte, kSignOf, kSecond + high.byte, kSignOf});
       }
-      double addend = -std::ldexp(zero, -result.deficit);
-      result.pairs.push_back(
-          b.fma(b.asPair(bits, half),
-                b.constantPair(half, std::ldexp(1.0, bias - low.offset),
-                               std::ldexp(1.0, bias - high.offset)),
-                b.constantPair(half, addend, addend)));
+      result.pairs.push_back(b.fma(b.asPair(bits, half), factors, addends));
     }
     return result;
   }

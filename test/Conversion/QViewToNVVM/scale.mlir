@@ -37,6 +37,7 @@ func.func @e8m0_to_bf16(%codes: !qview.packed<2 x si4>, %s: f8E8M0FNU) -> vector
 }
 
 // CHECK-LABEL: @f16_to_bf16
+// CHECK: cvt.rn.bf16x2.f32
 // CHECK: arith.mulf {{.*}} : f32
 // CHECK: %[[SMALL:.*]] = arith.mulf %[[VALUES:.*]], %{{.*}} : vector<2xbf16>
 // CHECK: llvm.intr.fma(%[[VALUES]], %{{.*}}, %[[SMALL]])
