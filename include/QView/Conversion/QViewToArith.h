@@ -7,9 +7,7 @@
 #ifndef QVIEW_CONVERSION_QVIEWTOARITH_H
 #define QVIEW_CONVERSION_QVIEWTOARITH_H
 
-namespace mlir {
-class RewritePatternSet;
-} // namespace mlir
+#include "mlir/IR/PatternMatch.h"
 
 namespace qview {
 
@@ -17,9 +15,17 @@ namespace qview {
 /// f32, to `arith` and `vector`. Includes `populateQViewFromBitsPatterns`.
 void populateQViewToArithPatterns(mlir::RewritePatternSet &patterns);
 
-/// Lowers `qview.from_bits` to an unrealized cast. Both decodes cast their
-/// operand back to its words, so the pair folds away.
+/// Lowers `qview.from_bits` to an unrealized cast, which `getPackedWords`
+/// undoes.
 void populateQViewFromBitsPatterns(mlir::RewritePatternSet &patterns);
+
+/// The `vector<Wxi32>` that holds `codes`, a `!qview.packed`.
+mlir::Value getPackedWords(mlir::ImplicitLocOpBuilder &b, mlir::Value codes);
+
+/// Applies either set of decode patterns under `root`, and folds nothing:
+/// upstream folds the extension of E8M0's NaN to infinity.
+mlir::LogicalResult applyDecodePatterns(mlir::Operation *root,
+                                        mlir::RewritePatternSet &&patterns);
 
 } // namespace qview
 

@@ -16,8 +16,8 @@ namespace qview {
 struct Chip;
 
 /// Lowers the same ops as `populateQViewToArithPatterns`, with the same results
-/// bit for bit, to the cheapest instructions of `chip`. Apply them greedily: an
-/// `arith.extf` waits for the decodes that it scales.
+/// bit for bit, to the cheapest instructions of `chip`. An `arith.extf`
+/// waits for the decodes that it scales, so apply them to a fixed point.
 void populateQViewToNVVMPatterns(mlir::RewritePatternSet &patterns,
                                  const Chip &chip);
 

@@ -165,8 +165,17 @@ static Value scaleAsF32(ImplicitLocOpBuilder &b, Value scale) {
   Type type = scale.getType();
   if (type.isF32())
     return scale;
-  if (type.getIntOrFloatBitWidth() > 8)
+  if (type.isF16())
     return arith::ExtFOp::create(b, b.getF32Type(), scale);
+  if (type.isBF16()) {
+    // Not an extension, which LLVM 22 can narrow to f16 with the product.
+    Value bits = arith::ExtUIOp::create(
+        b, b.getI32Type(), arith::BitcastOp::create(b, b.getI16Type(), scale));
+    return arith::BitcastOp::create(
+        b, b.getF32Type(),
+        arith::ShLIOp::create(b, bits,
+                              arith::ConstantIntOp::create(b, 16, 32)));
+  }
   Value byte = b.createOrFold<arith::BitcastOp>(b.getI8Type(), scale);
   return CodeReader(b, arith::ExtUIOp::create(b, b.getI32Type(), byte))
       .valuesAs(type);
@@ -190,13 +199,10 @@ struct LowerDecode : OpRewritePattern<DecodeOp> {
   LogicalResult matchAndRewrite(DecodeOp op,
                                 PatternRewriter &rewriter) const override {
     ImplicitLocOpBuilder b(op.getLoc(), rewriter);
-    PackedType packed = op.getCodes().getType();
-    Type element = packed.getElementType();
+    Type element = op.getCodes().getType().getElementType();
     int64_t count = op.getType().getNumElements();
 
-    Value words = UnrealizedConversionCastOp::create(b, packed.getWordsType(),
-                                                     op.getCodes())
-                      .getResult(0);
+    Value words = getPackedWords(b, op.getCodes());
     Value codes =
         extractCodes(b, words, count, element.getIntOrFloatBitWidth());
     Value values = CodeReader(b, codes).valuesAs(element);
@@ -234,14 +240,28 @@ struct QViewToArithPass : qview::impl::QViewToArithPassBase<QViewToArithPass> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     populateQViewToArithPatterns(patterns);
-    if (failed(applyPatternsGreedily(
-            getOperation(), std::move(patterns),
-            GreedyRewriteConfig().setRegionSimplificationLevel(
-                GreedySimplifyRegionLevel::Disabled))))
+    if (failed(applyDecodePatterns(getOperation(), std::move(patterns))))
       signalPassFailure();
   }
 };
 } // namespace
+
+Value qview::getPackedWords(ImplicitLocOpBuilder &b, Value codes) {
+  if (auto fromBits = codes.getDefiningOp<FromBitsOp>())
+    return fromBits.getWords();
+  SmallVector<Value, 1> words;
+  b.createOrFold<UnrealizedConversionCastOp>(
+      words, cast<PackedType>(codes.getType()).getWordsType(), codes);
+  return words.front();
+}
+
+LogicalResult qview::applyDecodePatterns(Operation *root,
+                                         RewritePatternSet &&patterns) {
+  return applyPatternsGreedily(
+      root, std::move(patterns),
+      GreedyRewriteConfig().enableFolding(false).setRegionSimplificationLevel(
+          GreedySimplifyRegionLevel::Disabled));
+}
 
 void qview::populateQViewFromBitsPatterns(RewritePatternSet &patterns) {
   patterns.add<LowerFromBits>(patterns.getContext());

@@ -22,7 +22,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace qview {
 #define GEN_PASS_DEF_QVIEWTONVVMPASS
@@ -38,14 +37,12 @@ static constexpr unsigned kMinLanesPerTable = 16;
 
 static Codes codesOf(RegisterBuilder &b, DecodeOp op) {
   PackedType packed = op.getCodes().getType();
-  VectorType wordsType = packed.getWordsType();
-  Value words = UnrealizedConversionCastOp::create(b, wordsType, op.getCodes())
-                    .getResult(0);
+  Value words = getPackedWords(b, op.getCodes());
   Codes codes{packed.getElementType(),
               static_cast<unsigned>(op.getType().getNumElements()),
               {}};
-  for (int64_t i = 0; i < wordsType.getNumElements(); ++i)
-    codes.words.push_back(vector::ExtractOp::create(b, words, i));
+  for (int64_t i = 0; i < packed.getWordsType().getNumElements(); ++i)
+    codes.words.push_back(b.createOrFold<vector::ExtractOp>(words, i));
   return codes;
 }
 
@@ -153,10 +150,7 @@ struct QViewToNVVMPass : qview::impl::QViewToNVVMPassBase<QViewToNVVMPass> {
     }
     RewritePatternSet patterns(&getContext());
     populateQViewToNVVMPatterns(patterns, *target);
-    if (failed(applyPatternsGreedily(
-            getOperation(), std::move(patterns),
-            GreedyRewriteConfig().setRegionSimplificationLevel(
-                GreedySimplifyRegionLevel::Disabled))))
+    if (failed(applyDecodePatterns(getOperation(), std::move(patterns))))
       signalPassFailure();
   }
 };

@@ -158,7 +158,14 @@ Value RegisterBuilder::cast(Value value, Type element) {
   Type result = isa<VectorType>(value.getType()) ? pairType(element) : element;
   if (element.isF32())
     return createOrFold<arith::ExtFOp>(result, value);
-  return createOrFold<arith::TruncFOp>(result, cast(value, getF32Type()));
+  value = cast(value, getF32Type());
+  // LLVM 22 turns the truncation of a product into a product of truncations,
+  // even where a factor was extended from a bf16 that f16 cannot hold.
+  if (result == pairType(getF16Type()) && value.getDefiningOp<arith::MulFOp>())
+    return NVVM::ConvertF32x2ToF16x2Op::create(
+        *this, result, lane(value, 1), lane(value, 0), /*random_bits=*/Value(),
+        NVVM::FPRoundingMode::RN);
+  return createOrFold<arith::TruncFOp>(result, value);
 }
 
 Value RegisterBuilder::multiply(Value x, Value y) {

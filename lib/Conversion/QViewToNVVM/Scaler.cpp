@@ -25,10 +25,12 @@ static const llvm::fltSemantics &semanticsOf(Type type) {
   return cast<FloatType>(type).getFloatSemantics();
 }
 
-static std::optional<APFloat> constantOf(Value scale) {
-  if (FloatAttr attr; matchPattern(scale, m_Constant(&attr)))
-    return attr.getValue();
-  return std::nullopt;
+static std::optional<double> constantOf(Value scale) {
+  FloatAttr attr;
+  if (!matchPattern(scale, m_Constant(&attr)))
+    return std::nullopt;
+  // APFloat converts E8M0's NaN, which has no mantissa, to infinity.
+  return attr.getValue().isNaN() ? NAN : attr.getValueAsDouble();
 }
 
 //===----------------------------------------------------------------------===//
@@ -83,8 +85,8 @@ static Value upperHalf(RegisterBuilder &b, Value x) {
 
 /// The value of `scale` in `type`, which holds it exactly.
 static Value convertScale(RegisterBuilder &b, Value scale, Type type) {
-  if (std::optional<APFloat> value = constantOf(scale))
-    return b.constant(type, value->convertToDouble());
+  if (std::optional<double> value = constantOf(scale))
+    return b.constant(type, *value);
   Type source = scale.getType();
   if (source.getIntOrFloatBitWidth() > 8)
     return b.cast(scale, type);
@@ -135,8 +137,8 @@ static SmallVector<Value> beforeExtension(ValueRange scales) {
 
 /// Whether `type` holds every value that `scale` can have.
 static bool holds(Type type, Value scale) {
-  if (std::optional<APFloat> value = constantOf(scale)) {
-    APFloat exact(value->convertToDouble());
+  if (std::optional<double> value = constantOf(scale)) {
+    APFloat exact(*value);
     bool losesInfo = false;
     exact.convert(semanticsOf(type), APFloat::rmNearestTiesToEven, &losesInfo);
     return !losesInfo;
@@ -150,11 +152,10 @@ static bool holds(Type type, Value scale) {
 static int roomAbove(ArrayRef<Value> scales, Type type) {
   int largest = 0;
   for (Value scale : scales) {
-    std::optional<APFloat> value = constantOf(scale);
-    if (!value)
-      value = APFloat::getLargest(semanticsOf(scale.getType()));
-    if (value->isFiniteNonZero())
-      largest = std::max(largest, std::ilogb(value->convertToDouble()));
+    double bound = constantOf(scale).value_or(
+        APFloat::getLargest(semanticsOf(scale.getType())).convertToDouble());
+    if (std::isnormal(bound))
+      largest = std::max(largest, std::ilogb(bound));
   }
   return APFloat::semanticsMaxExponent(semanticsOf(type)) - largest;
 }

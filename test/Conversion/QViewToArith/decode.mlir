@@ -63,3 +63,13 @@ func.func @e4m3(%byte: i8) -> f32 {
   %x = arith.extf %scale : f8E4M3FN to f32
   return %x : f32
 }
+
+// Folded as upstream does, this would be infinity.
+// CHECK-LABEL: @constant_nan
+// CHECK-NOT: 0x7F800000
+// CHECK: arith.constant 0x7FC00000 : f32
+func.func @constant_nan() -> f32 {
+  %scale = arith.constant 0xFF : f8E8M0FNU
+  %x = arith.extf %scale : f8E8M0FNU to f32
+  return %x : f32
+}

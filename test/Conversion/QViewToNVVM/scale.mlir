@@ -59,7 +59,7 @@ func.func @f16_to_bf16_from_bytes(%codes: !qview.packed<2 x si8>, %s: f16)
 // CHECK-LABEL: @f32
 // CHECK-NOT: arith.truncf
 // CHECK: arith.mulf {{.*}} : vector<2xf32>
-// CHECK: arith.truncf {{.*}} to vector<2xf16>
+// CHECK: nvvm.convert.f32x2.to.f16x2
 func.func @f32(%codes: !qview.packed<2 x f8E4M3FN>, %s: f32) -> vector<2xf16> {
   %x = qview.decode %codes scales(%s : f32) : !qview.packed<2 x f8E4M3FN> -> vector<2xf16>
   return %x : vector<2xf16>
