@@ -229,9 +229,11 @@ void MemoryHazards::checkBlock(const Visit &visit, Cell &cell) {
     }
   }
   if (visit.space == Space::Shared) {
-    if (ByteMask unset = access.bytes & ~cell.initialized; reads && unset)
-      visit.warp.fail(ReportKind::InvalidAccess, visit.lane,
-                      describe(visit, unset), ", which is uninitialized");
+    if (ByteMask unset = access.bytes & ~cell.initialized;
+        reads && unset && !uninitializedRead)
+      uninitializedRead =
+          visit.warp.report(ReportKind::InvalidAccess, visit.lane,
+                            describe(visit, unset) + " finds it uninitialized");
     cell.initialized |= access.bytes;
   }
   if (twin)
@@ -261,9 +263,19 @@ void MemoryHazards::checkFence(const Visit &visit, const Access &earlier) {
   block.warn(report);
 }
 
-void MemoryHazards::failUnordered(const Visit &visit,
-                                  const Access &earlier) const {
+void MemoryHazards::failUnordered(const Visit &visit, const Access &earlier) {
   std::string subject = describe(visit, earlier.bytes & visit.access.bytes);
+  if (uninitializedRead &&
+      uninitializedRead->ptxLine == block.grid.kernel.code[earlier.pc].line) {
+    bool isCopy = visit.access.kind == AccessKind::CopyWrite ||
+                  visit.access.kind == AccessKind::BulkWrite;
+    uninitializedRead->kind =
+        isCopy ? ReportKind::UnfinishedCopy : ReportKind::Race;
+    uninitializedRead->message +=
+        (isCopy ? ": it comes before this thread has seen the end of "
+                : ": it races with ") +
+        describe(visit.access);
+  }
   if (earlier.kind == AccessKind::BulkRead ||
       earlier.kind == AccessKind::MatrixRead)
     visit.warp.fail(ReportKind::BusyOperand, visit.lane, subject,

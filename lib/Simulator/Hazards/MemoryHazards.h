@@ -61,6 +61,11 @@ public:
                const Stamp &stamp);
   void forgetBarrier(uint32_t address);
 
+  /// A read of uninitialized memory is often only the first sign of a missing
+  /// wait or barrier. So it is held back, in case the write that it overtook
+  /// turns up and explains it.
+  const std::optional<Report> &heldReport() const { return uninitializedRead; }
+
 private:
   struct Access {
     uint32_t time;
@@ -96,12 +101,12 @@ private:
   static bool isOrdered(const Visit &visit, const Access &earlier);
   std::string describe(const Visit &visit, ByteMask bytes) const;
   std::string describe(const Access &earlier) const;
-  [[noreturn]] void failUnordered(const Visit &visit,
-                                  const Access &earlier) const;
+  [[noreturn]] void failUnordered(const Visit &visit, const Access &earlier);
 
   Block &block;
   const Ordering &ordering;
   std::vector<Cell> sharedCells;
+  std::optional<Report> uninitializedRead;
 
   /// The chunks outlive the block, to keep their allocations.
   std::deque<Chunk> chunkPool;

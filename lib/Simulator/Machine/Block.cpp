@@ -64,6 +64,17 @@ void Block::reset(uint64_t number) {
 
 void Block::run(uint64_t number) {
   reset(number);
+  try {
+    schedule(number);
+  } catch (const Failure &) {
+    if (!hazards || !hazards->heldReport())
+      throw;
+  }
+  if (hazards && hazards->heldReport())
+    throw Failure{*hazards->heldReport()};
+}
+
+void Block::schedule(uint64_t number) {
   bool isRandom = grid.options.schedule == Schedule::Random;
   uint64_t stepsLeft = grid.options.stepLimit;
   while (std::ranges::any_of(warps, &Warp::alive)) {
@@ -158,8 +169,8 @@ void Block::failDeadlock() {
       result = report(kind, path.pc, warp, firstLane(path.lanes), "");
     }
   }
-  result.message =
-      "deadlock: no warp can run and no copy is in flight" + listing;
+  result.message = (result.kind == ReportKind::Deadlock ? "" : "deadlock: ") +
+                   ("no warp can run and no copy is in flight" + listing);
   throw Failure{result};
 }
 

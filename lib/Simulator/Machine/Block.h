@@ -116,6 +116,7 @@ public:
 
 private:
   void reset(uint64_t number);
+  void schedule(uint64_t number);
   bool timeOutWaiters();
   [[noreturn]] void failDeadlock();
   [[noreturn]] void failBounds(Warp &warp, unsigned lane, Location location,

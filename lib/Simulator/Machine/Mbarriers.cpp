@@ -148,6 +148,7 @@ void Mbarriers::completeIfReady(uint32_t address, Barrier &barrier) {
 void Mbarriers::observe(const Warp &warp, LaneMask lanes, uint32_t address) {
   Barrier &barrier = barriers.at(address);
   barrier.isLastPhaseObserved = true;
+  barrier.phasesSeen[warp.index] = barrier.phases;
   if (barrier.copyPhase < barrier.phases)
     barrier.unobservedCopy.reset();
   if (block.ordering)
@@ -193,10 +194,7 @@ std::string Mbarriers::diagnose(const Warp &warp, const Path &path) const {
   if (!barrier.pending && barrier.bytes)
     return concat("; expect_tx counts ", std::abs(barrier.bytes), " bytes too ",
                   barrier.bytes > 0 ? "many" : "few");
-  if (block.ordering && barrier.phases >= 2 &&
-      !block.ordering->knowledgeOf(warp, firstLane(path.lanes))
-           .seen.lanesAt(block.ordering->barrierAgent(barrier.number),
-                         barrier.firstTime + barrier.phases - 1))
+  if (barrier.phases >= barrier.phasesSeen[warp.index] + 2)
     return "; the waiter is two phases behind";
   return "";
 }

@@ -57,6 +57,8 @@ private:
     int64_t bytes = 0;
     uint32_t phases = 0;
     bool isLastPhaseObserved = true;
+    /// How many phases each warp had seen at its last wait.
+    std::array<uint32_t, 32> phasesSeen = {};
 
     Origin init;
     Stamp initStamp;

@@ -91,6 +91,8 @@ void NamedBarriers::releaseIfComplete(unsigned number) {
           warp.write(result, lane, barrier.votes);
     }
     warp.resume(Wait::NamedBarrier);
+    // The last warp to arrive gets no head start.
+    warp.yields = true;
     if (block.ordering)
       block.ordering->acquire(warp, warp.alive, barrier.knowledge);
   }

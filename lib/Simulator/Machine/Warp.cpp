@@ -142,11 +142,11 @@ uint64_t Warp::run(uint64_t budget) {
   const Instruction *code = kernel.code.data();
   Profile *profile = block.profile.get();
   RegisterHazards *watcher = block.registerHazards.get();
-  hasPolled = false;
+  hasPolled = yields = false;
   uint64_t steps = 0;
   for (; steps < budget; ++steps) {
     if (!active || (code[pc].isJoin && !paths.empty()))
-      if (!choosePath())
+      if (yields || !choosePath())
         break;
     const Instruction &instruction = code[pc];
     nextPc = pc + 1;

@@ -134,6 +134,8 @@ public:
   LaneMask timedOut = 0;
   /// Whether this turn has read memory that another thread may be about to set.
   bool hasPolled = false;
+  /// Ends the turn at the next change of path.
+  bool yields = false;
 
 private:
   struct alignas(64) Slot {

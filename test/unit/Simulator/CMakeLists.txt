@@ -1,0 +1,5 @@
+add_qview_unit_test(SimulatorTests
+  Harness.cpp
+  HazardTest.cpp
+
+  LINK QViewSimulator)
