@@ -6,7 +6,7 @@ PYTHON := .venv/bin/python
 REPORTS := build/reports
 JOBS ?= $(shell nproc)
 
-.PHONY: build test lint setup clean
+.PHONY: build test lint wheel test-install setup clean
 
 build: setup
 	@test -f build/build.ninja || cmake --preset default
@@ -32,8 +32,16 @@ lint: build
 	.venv/bin/mypy
 	git ls-files '*.c' '*.cpp' | xargs run-clang-tidy-22 -quiet -hide-progress -p build -j $(JOBS)
 
+# The self-contained wheel, in dist/. WHEEL_PYTHON names another interpreter to build it for.
+wheel: setup
+	$(or $(WHEEL_PYTHON),$(PYTHON)) -m pip wheel . --no-deps --wheel-dir dist \
+	  $(if $(WHEEL_PYTHON),,--no-build-isolation)
+
+test-install: wheel
+	$(PYTHON) -m pytest --quiet test/install --junit-xml=$(REPORTS)/install.xml
+
 setup:
 	@scripts/setup.sh
 
 clean:
-	rm -rf build
+	rm -rf build build-wheel dist
