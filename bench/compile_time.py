@@ -1,0 +1,69 @@
+"""The time from MLIR text to PTX, with the caches off."""
+
+import statistics
+import subprocess
+import timeit
+
+import qview
+from support.schemes import SCHEMES
+
+TARGET_SECONDS = 0.15
+CHIP = "sm_90a"
+
+READ = """
+!view = !qview.quantized_view<?xf16, SCHEME, #qview.known_scale<none>>
+gpu.module @kernels {
+  gpu.func @read(%w: !view, %out: memref<?xf16>) kernel {
+    %c32 = arith.constant 32 : index
+    %t = gpu.global_id x
+    %i = arith.muli %t, %c32 : index
+    %x = qview.quantized_read %w[%i] : !view -> vector<32xf16>
+    vector.store %x, %out[%i] {alignment = 16} : memref<?xf16>, vector<32xf16>
+    gpu.return
+  }
+}
+"""
+DEQUANTIZE = """
+!view = !qview.quantized_view<?x?xf16, SCHEME, #qview.known_scale<none>>
+func.func @expand(%w: !view, %out: memref<?x?xf16>) {
+  qview.dequantize %w into %out : !view into memref<?x?xf16>
+  return
+}
+"""
+
+
+def seconds_in_process(source: str) -> float:
+    times = timeit.repeat(lambda: qview.compile(source, CHIP, cache=False), number=1, repeat=5)
+    return statistics.median(times)
+
+
+def seconds_from_shell(source: str) -> float:
+    command = ["qview-opt", f"--qview-pipeline=chip={CHIP}", "--emit=ptx"]
+    times = timeit.repeat(
+        lambda: subprocess.run(command, input=source.encode(), stdout=subprocess.PIPE, check=True),
+        number=1,
+        repeat=5,
+    )
+    return statistics.median(times)
+
+
+def main() -> None:
+    print(f"Text to PTX for {CHIP}, with f16 results: wall-clock time, the median of 5.")
+    print("`qview-opt` includes starting the process. The target is")
+    print(f"{1000 * TARGET_SECONDS:.0f} ms for each kernel, in both columns.\n")
+    print("| Format | Source | Kernels | `qview.compile`, ms | `qview-opt`, ms | Target |")
+    print("|---|---|--:|--:|--:|---|")
+    for name, scheme in SCHEMES.items():
+        for title, template in (("`@read`", READ), ("`dequantize`", DEQUANTIZE)):
+            source = template.replace("SCHEME", scheme.mlir)
+            kernels = len(qview.compile(source, CHIP, cache=False).manifest["kernels"])
+            inside, outside = seconds_in_process(source), seconds_from_shell(source)
+            verdict = "met" if max(inside, outside) <= kernels * TARGET_SECONDS else "missed"
+            print(
+                f"| {name} | {title} | {kernels} | {1000 * inside:.0f} | {1000 * outside:.0f}"
+                f" | {verdict} |"
+            )
+
+
+if __name__ == "__main__":
+    main()

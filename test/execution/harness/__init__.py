@@ -1,0 +1,42 @@
+"""What the execution tests share. Inputs are seeded, and expected values come from the oracle."""
+
+from .arrays import BLOCK, aligned_copy, grid_for, unwritten
+from .reads import Read, check_reads
+from .sampling import THOROUGH, rotation
+from .targets import (
+    CHIPS,
+    DEFAULT,
+    SIMULATED,
+    TARGETS,
+    Target,
+    needs_tma,
+    simulator_only,
+    tuned_targets,
+)
+from .tensors import VARIED_FORMATS, argument, random_scales, random_tensor
+from .views import MLIR_TYPES, View
+
+__all__ = [
+    "BLOCK",
+    "CHIPS",
+    "DEFAULT",
+    "MLIR_TYPES",
+    "SIMULATED",
+    "TARGETS",
+    "THOROUGH",
+    "VARIED_FORMATS",
+    "Read",
+    "Target",
+    "View",
+    "aligned_copy",
+    "argument",
+    "check_reads",
+    "grid_for",
+    "needs_tma",
+    "random_scales",
+    "random_tensor",
+    "rotation",
+    "simulator_only",
+    "tuned_targets",
+    "unwritten",
+]

@@ -1,0 +1,73 @@
+"""Spells view types."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from oracle import Format
+
+MLIR_TYPES = {
+    "float4_e2m1fn": "f4E2M1FN",
+    "float6_e2m3fn": "f6E2M3FN",
+    "float6_e3m2fn": "f6E3M2FN",
+    "float8_e4m3fn": "f8E4M3FN",
+    "float8_e5m2": "f8E5M2",
+    "float8_e8m0fnu": "f8E8M0FNU",
+    "float16": "f16",
+    "bfloat16": "bf16",
+    "float32": "f32",
+    **{f"int{bits}": f"si{bits}" for bits in (2, 4, 8)},
+    **{f"uint{bits}": f"ui{bits}" for bits in (2, 4, 8)},
+}
+
+
+def _extents(extents):
+    return ["?" if extent is None else str(extent) for extent in extents]
+
+
+@dataclass(frozen=True)
+class View:
+    """Prints as a `!qview.quantized_view`. None is a dynamic extent."""
+
+    format: Format
+    result: str = "float16"
+    shape: tuple = (None,)
+    known: str = "none"
+    constant: float | None = None
+    multiple_of: tuple | None = None
+    values_align: int = 16
+    scales_align: int = 16
+    values_space: str = "global"
+    scales_space: str = "global"
+
+    @property
+    def type(self):
+        return MLIR_TYPES[self.result]
+
+    @property
+    def scheme(self):
+        format = self.format
+        fields = [MLIR_TYPES[format.element]]
+        if format.block:
+            fields.append(f"block = [{', '.join(_extents(format.block))}]")
+        fields.append(f"scale = {MLIR_TYPES[format.scale]}")
+        if format.global_op:
+            fields.append(f"global = {format.global_op}")
+        return f"#qview.scheme<{', '.join(fields)}>"
+
+    def shaped(self, element):
+        return "x".join([*_extents(self.shape), element])
+
+    def __str__(self):
+        known = self.known
+        if self.constant is not None:
+            known += f" = {float(np.float32(self.constant)):.17e}"
+        fields = [self.shaped(self.type), self.scheme, f"#qview.known_scale<{known}>"]
+        if self.multiple_of:
+            fields.append(f"multiple_of = {list(self.multiple_of)}")
+        for name, space, align in (
+            ("values", self.values_space, self.values_align),
+            ("scales", self.scales_space, self.scales_align),
+        ):
+            if (space, align) != ("global", 16):
+                fields.append(f"{name} = <space = {space}, align = {align}>")
+        return f"!qview.quantized_view<{', '.join(fields)}>"
