@@ -5,12 +5,25 @@ export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_f
 PYTHON := .venv/bin/python
 REPORTS := build/reports
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 60
 
-.PHONY: build test lint wheel test-install setup clean
+# Make expands a recipe just before it runs it, so these see what `setup` has installed.
+TOOLKIT = $(shell realpath .venv/lib/python3*/site-packages/nvidia/cu13)
+IN_TREE = PATH="$(CURDIR)/build/bin:$(TOOLKIT)/bin:$$PATH" \
+  PYTHONPATH="$(CURDIR)/build/python:$(CURDIR)/test:$(CURDIR)/bench:$(CURDIR)/tools"
+# A Python that also has Triton, torch and CUTLASS.
+PEER_PYTHON = python=$$(scripts/setup-peers.sh) && $(IN_TREE) "$$python"
+
+.PHONY: build demo test test-thorough test-peers test-install lint fuzz bench wheel gpu-check \
+  gpu-bundle gpu-peers setup clean
 
 build: setup
 	@test -f build/build.ninja || cmake --preset default
 	cmake --build build --parallel $(JOBS)
+
+# MODEL names a folder of .safetensors files to use instead of distilgpt2.
+demo: build
+	@$(IN_TREE) $(PYTHON) demo/real_weights.py $(if $(MODEL),"$(MODEL)")
 
 # Every suite runs, whatever fails, and leaves a JUnit report for the closing count.
 test: build
@@ -24,6 +37,19 @@ test: build
 	$(PYTHON) scripts/count_results.py $(REPORTS); \
 	exit $$status
 
+# The execution tests, with every combination where `make test` takes a sample.
+test-thorough: build
+	QVIEW_TEST_THOROUGH=1 $(PYTHON) -m pytest --quiet test/execution
+
+# CONFIRMATIONS=--write updates the table in docs/simulator.md instead of checking it.
+test-peers: build
+	@$(PEER_PYTHON) -m pytest --quiet test/peers -o junit_family=xunit1 \
+	  --junit-xml=$(REPORTS)/peers.xml
+	@$(IN_TREE) $(PYTHON) test/peers/confirmations.py $(REPORTS)/peers.xml $(CONFIRMATIONS)
+
+test-install: wheel
+	$(PYTHON) -m pytest --quiet test/install --junit-xml=$(REPORTS)/install.xml
+
 # clang-tidy needs the generated headers.
 lint: build
 	git ls-files '*.h' '*.c' '*.cpp' '*.cu' | xargs clang-format-22 --dry-run --Werror
@@ -32,13 +58,31 @@ lint: build
 	.venv/bin/mypy
 	git ls-files '*.c' '*.cpp' | xargs run-clang-tidy-22 -quiet -hide-progress -p build -j $(JOBS)
 
+fuzz: build
+	cmake --build build --parallel $(JOBS) --target ptx-fuzzer
+	@mkdir -p build/fuzz/corpus
+	build/bin/ptx-fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=30 -artifact_prefix=build/fuzz/ \
+	  build/fuzz/corpus test/fuzz/seeds
+
+# BENCH names some of the scripts in bench/, as in BENCH="decode sectors".
+bench: build
+	@$(PEER_PYTHON) bench/run.py $(BENCH)
+
 # The self-contained wheel, in dist/. WHEEL_PYTHON names another interpreter to build it for.
 wheel: setup
 	$(or $(WHEEL_PYTHON),$(PYTHON)) -m pip wheel . --no-deps --wheel-dir dist \
 	  $(if $(WHEEL_PYTHON),,--no-build-isolation)
 
-test-install: wheel
-	$(PYTHON) -m pytest --quiet test/install --junit-xml=$(REPORTS)/install.xml
+# GPU_CHECK holds its options; --device=sim rehearses it without a GPU.
+gpu-check: gpu-peers
+	@$(IN_TREE) $(PYTHON) -m gpu_check --peers=build/gpu-peers.json \
+	  --report=build/gpu-report.json $(GPU_CHECK)
+
+gpu-bundle: gpu-peers wheel
+	scripts/gpu-bundle.sh $(or $(WHEEL_PYTHON),$(PYTHON)) build/gpu-peers.json
+
+gpu-peers: build
+	@$(PEER_PYTHON) -m gpu_check.peers >build/gpu-peers.json
 
 setup:
 	@scripts/setup.sh

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
-from oracle.scalars import Array
-
 import oracle
 import qview
+from oracle.scalars import Array
 
 SHAPE = (4096, 4096)
 FORMAT = "mxfp6_e2m3"

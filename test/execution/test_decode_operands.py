@@ -4,11 +4,10 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
+import oracle
 import pytest
 from harness import BLOCK, MLIR_TYPES, TARGETS, THOROUGH, aligned_copy, rotation, unwritten
 from harness.scales import edge_scales
-
-import oracle
 from oracle import ELEMENTS, RESULTS, SCALES
 
 THREADS = 8 * BLOCK

@@ -32,9 +32,11 @@ static void run(const Program &program, const KernelInfo &kernel, size_t seed) {
   launch.parameters.resize(kernel.parameterBytes);
   for (const Parameter &parameter : kernel.parameters) {
     if (parameter.size == sizeof(tensor.base))
-      std::memcpy(&launch.parameters[parameter.offset], &tensor.base, parameter.size);
+      std::memcpy(&launch.parameters[parameter.offset], &tensor.base,
+                  parameter.size);
     else if (parameter.size == map.size())
-      std::memcpy(&launch.parameters[parameter.offset], map.data(), parameter.size);
+      std::memcpy(&launch.parameters[parameter.offset], map.data(),
+                  parameter.size);
   }
   Options options;
   options.hazards = seed % 2;
@@ -50,7 +52,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (const auto *report = std::get_if<Report>(&parsed)) {
     if (!report->ptxLine || report->message.empty())
       std::abort();
-  } else if (const auto &program = std::get<Program>(parsed); !program.kernels().empty()) {
+  } else if (const auto &program = std::get<Program>(parsed);
+             !program.kernels().empty()) {
     run(program, program.kernels().front(), size);
   }
   return 0;

@@ -12,7 +12,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-
 import qview
 
 PAGE = Path(__file__).parents[2] / "docs/simulator.md"
@@ -75,7 +74,9 @@ def entry_of(ptx, name):
 
 def families_in(ptx):
     code = re.sub(r"//.*|(?m:^\s*\.(loc|file)\b.*)", "", ptx)
-    names = re.findall(r"(?:[;{}]|\w:\s)\s*(?:@!?%?\w+\s+)?([a-z]\w*\.[\w.:]+|bra|ret|call)\b", code)
+    names = re.findall(
+        r"(?:[;{}]|\w:\s)\s*(?:@!?%?\w+\s+)?([a-z]\w*\.[\w.:]+|bra|ret|call)\b", code
+    )
     found = set()
     for name in set(names):
         family = next((f for f, pattern in FAMILIES.items() if re.match(pattern, name)), None)

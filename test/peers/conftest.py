@@ -1,7 +1,6 @@
-import pytest
-
 import confirmations
 import peers
+import pytest
 
 
 @pytest.fixture

@@ -29,7 +29,8 @@ KERNEL warpOperations(const int *in, int (*out)[64]) {
   out[5][t] = __all_sync(~0u, t != 40) + 2 * __any_sync(~0u, t == 7);
   out[6][t] = __match_any_sync(~0u, x & 3);
   out[7][t] = __reduce_min_sync(~0u, x);
-  out[8][t] = __syncthreads_count(x > 0) + 100 * __syncthreads_or(t == 63) + 200 * __syncthreads_and(t != 63);
+  out[8][t] = __syncthreads_count(x > 0) + 100 * __syncthreads_or(t == 63) +
+              200 * __syncthreads_and(t != 63);
   auto tile = cg::tiled_partition<8>(cg::this_thread_block());
   out[9][t] = cg::inclusive_scan(tile, x);
   if (x & 1)
@@ -52,7 +53,8 @@ KERNEL sortAndScan(int (*keys)[4], int (*sums)[4]) {
   memcpy(sums[threadIdx.x], mine, sizeof(mine));
 }
 
-KERNEL atomics(const int *in, int *ints, unsigned long long *wide, float *single, double *twice, half2 *halves) {
+KERNEL atomics(const int *in, int *ints, unsigned long long *wide,
+               float *single, double *twice, half2 *halves) {
   __shared__ int histogram[8];
   int x = in[blockIdx.x * blockDim.x + threadIdx.x];
   if (threadIdx.x < 8)
@@ -74,7 +76,8 @@ KERNEL atomics(const int *in, int *ints, unsigned long long *wide, float *single
   atomicAdd(halves, half2(x & 1, 1));
 }
 
-// Every thread takes a lock, and the last block to finish adds up all the others.
+// Every thread takes a lock, and the last block to finish adds up all the
+// others.
 KERNEL locksAndLastBlock(int *partial, unsigned *finished, int *total) {
   __shared__ int lock, sum;
   if (threadIdx.x == 0)
@@ -103,7 +106,9 @@ struct Orbit {
 
 __constant__ int weights[4] = {3, -5, 7, 11};
 
-__device__ __noinline__ long long nextTerm(long long x) { return x % 2 ? 3 * x + 1 : x / 2; }
+__device__ __noinline__ long long nextTerm(long long x) {
+  return x % 2 ? 3 * x + 1 : x / 2;
+}
 
 __device__ __noinline__ Orbit follow(Orbit orbit, int *residues) {
   for (long long x = orbit.peak; x != 1; x = nextTerm(x), ++orbit.steps) {
@@ -133,7 +138,8 @@ KERNEL asyncPipeline(const int *in, int *out, int tiles) {
   for (int fetched = 0, used = 0; used < tiles; ++used) {
     for (; fetched < tiles && fetched < used + 2; ++fetched) {
       pipeline.producer_acquire();
-      cuda::memcpy_async(block, stages[fetched % 2], in + 512 * fetched, cuda::aligned_size_t<16>(2048), pipeline);
+      cuda::memcpy_async(block, stages[fetched % 2], in + 512 * fetched,
+                         cuda::aligned_size_t<16>(2048), pipeline);
       pipeline.producer_commit();
     }
     pipeline.consumer_wait();
@@ -156,7 +162,8 @@ KERNEL bulkCopies(const int *in, int *out, int tiles) {
   int sum = 0;
   for (int i = 0; i < tiles; ++i) {
     if (threadIdx.x == 0)
-      cuda::memcpy_async(tile, in + 512 * i, cuda::aligned_size_t<16>(2048), barrier);
+      cuda::memcpy_async(tile, in + 512 * i, cuda::aligned_size_t<16>(2048),
+                         barrier);
     barrier.arrive_and_wait();
     sum += tile[511 - threadIdx.x];
     ptx::fence_proxy_async();
@@ -169,9 +176,11 @@ KERNEL bulkCopies(const int *in, int *out, int tiles) {
     __syncthreads();
     if (threadIdx.x == 0) {
       if (pass == 0)
-        ptx::cp_async_bulk(ptx::space_global, ptx::space_shared, out, sums, sizeof(sums));
+        ptx::cp_async_bulk(ptx::space_global, ptx::space_shared, out, sums,
+                           sizeof(sums));
       else
-        ptx::cp_reduce_async_bulk(ptx::space_global, ptx::space_shared, ptx::op_add, out, sums, sizeof(sums));
+        ptx::cp_reduce_async_bulk(ptx::space_global, ptx::space_shared,
+                                  ptx::op_add, out, sums, sizeof(sums));
       ptx::cp_async_bulk_commit_group();
       ptx::cp_async_bulk_wait_group(ptx::n32_t<0>());
     }

@@ -4,7 +4,6 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-
 import qview
 
 HERE = Path(__file__).parent

@@ -4,11 +4,10 @@ import ctypes
 import re
 import subprocess
 
+import confirmations
 import ml_dtypes
 import numpy as np
 import pytest
-
-import confirmations
 from peers import CUDA, HERE, assert_same, nvcc
 
 EVIDENCE = "CUDA headers"
@@ -72,7 +71,9 @@ def test_widening(name, convert):
     assert_same(wide, split(pairs, name).view(dtype).astype(np.float32))
 
 
-@pytest.mark.parametrize(("name", "source"), [*((name, "f32") for name in FORMATS), ("e4m3", "f16"), ("e5m2", "f16")])
+@pytest.mark.parametrize(
+    ("name", "source"), [*((name, "f32") for name in FORMATS), ("e4m3", "f16"), ("e5m2", "f16")]
+)
 def test_narrowing(name, source, convert):
     values = floats(16) if source == "f32" else EVERY_16_BITS.view(np.float16)
     codes = split(convert(f"{name}_from_{source}", values, len(values) // 2, np.uint16), name)
@@ -98,4 +99,6 @@ def test_narrowing_to_an_exponent(mode, source, convert):
 def test_narrowing_to_16_bits(name, dtype, convert):
     values = floats(12)
     with np.errstate(all="ignore"):
-        assert_same(convert(f"{name}_from_f32", values, len(values) // 2, np.uint32).view(dtype), values)
+        assert_same(
+            convert(f"{name}_from_f32", values, len(values) // 2, np.uint32).view(dtype), values
+        )

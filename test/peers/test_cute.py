@@ -7,7 +7,6 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-
 import qview
 from peers import HERE, aligned, assert_same, nvcc, small_integers
 
@@ -45,7 +44,10 @@ def test_mma(ptx, name, dtype, result, run):
 
 @pytest.mark.parametrize(
     "layout",
-    ["Registers", *map("".join, itertools.product(["K", "MN"], ["INTER", "SW32", "SW64", "SW128"]))],
+    [
+        "Registers",
+        *map("".join, itertools.product(["K", "MN"], ["INTER", "SW32", "SW64", "SW128"])),
+    ],
 )
 def test_wgmma(ptx, layout, run):
     a, b, expected = product(64, 128, 64, np.float16)
@@ -89,9 +91,14 @@ def test_a_broken_pipeline_is_caught(ptx, old, new, kind):
 def test_im2col_gathers_a_convolution_tap(ptx, stride, tap, run):
     """A 3 x 3 filter with a padding of 1, from the second row of outputs on."""
     images = aligned(np.random.default_rng(0).normal(size=(2, 5, 7, 64)).astype(np.float16))
-    stored, out = aligned(np.zeros((3, 3, 4, 32), np.float16)), aligned(np.zeros((32, 32), np.float16))
+    stored, out = (
+        aligned(np.zeros((3, 3, 4, 32), np.float16)),
+        aligned(np.zeros((32, 32), np.float16)),
+    )
     steps = (1, stride, stride, 1)
-    source = qview.TensorMap.im2col(images, (-1, -1), (-1, -1), 32, 32, swizzle=64, element_strides=steps)
+    source = qview.TensorMap.im2col(
+        images, (-1, -1), (-1, -1), 32, 32, swizzle=64, element_strides=steps
+    )
     target = qview.TensorMap.im2col(stored, (0, 0), (0, 0), 32, 32, swizzle=64)
     args = [source, target, out, 32, -1, stride - 1, 0, tap[1], tap[0]]
     run(ptx, "im2col", args, block=64, shared_bytes=2048)
@@ -105,7 +112,9 @@ def test_im2col_gathers_a_convolution_tap(ptx, stride, tap, run):
 def test_int4_conversion(ptx, run):
     packed, out = aligned(np.arange(256, dtype=np.uint8)), aligned(np.zeros(512, np.float16))
     run(ptx, "convertInt4", [packed, out], block=64)
-    assert_same(out, np.stack([packed & 15, packed >> 4], axis=1).view(ml_dtypes.int4).astype(np.int8))
+    assert_same(
+        out, np.stack([packed & 15, packed >> 4], axis=1).view(ml_dtypes.int4).astype(np.int8)
+    )
 
 
 def test_tf32_conversion(ptx, run):

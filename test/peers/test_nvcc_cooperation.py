@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 import qview
 from peers import HERE, aligned, assert_same, nvcc
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16, finfo
-
 from peers import assert_same, nvcc
 
 EVIDENCE = "nvcc"
@@ -125,10 +124,16 @@ def integer_cases():
     for name in INTEGERS:
         bits = 8 * np.dtype(DTYPES[name]).itemsize
         word = "uint64_t" if bits == 64 else "uint32_t"
-        yield Case(name, f"{word}(a) * b + c - ({word}(b) ^ ~c)", lambda a, b, c: a * b + c - (b ^ ~c))
+        yield Case(
+            name, f"{word}(a) * b + c - ({word}(b) ^ ~c)", lambda a, b, c: a * b + c - (b ^ ~c)
+        )
         yield Case(name, "b > 0 ? a / b : c", lambda a, b, c: quotient(a, b) if b > 0 else c)
-        yield Case(name, "b > 0 ? a % b : c", lambda a, b, c: a - b * quotient(a, b) if b > 0 else c)
-        yield Case(name, "a < b ? max(a, c) : min(b, c)", lambda a, b, c: max(a, c) if a < b else min(b, c))
+        yield Case(
+            name, "b > 0 ? a % b : c", lambda a, b, c: a - b * quotient(a, b) if b > 0 else c
+        )
+        yield Case(
+            name, "a < b ? max(a, c) : min(b, c)", lambda a, b, c: max(a, c) if a < b else min(b, c)
+        )
         yield Case(name, f"a >> (b & {bits - 1})", lambda a, b, c, n=bits: a >> b % n)
         yield Case(name, f"{word}(a) << (b & {bits - 1})", lambda a, b, c, n=bits: a << b % n)
         yield Case(name, "(a >> 3 & 15) | (b & c) >> 1", lambda a, b, c: a >> 3 & 15 | (b & c) >> 1)
@@ -140,24 +145,54 @@ def integer_cases():
     yield Case("uint64_t", "__umul64hi(a, b)", lambda a, b, c: a * b >> 64)
     yield Case("int64_t", "__mul64hi(a, b)", lambda a, b, c: a * b >> 64)
     yield Case("int32_t", "int64_t(a) * b + c", lambda a, b, c: a * b + c, "int64_t")
-    yield Case("uint64_t", "((__uint128_t(a) << 64 | b) + (__uint128_t(b) << 64 | c)) >> 64", lambda a, b, c: a + b + (b + c >> 64))
+    yield Case(
+        "uint64_t",
+        "((__uint128_t(a) << 64 | b) + (__uint128_t(b) << 64 | c)) >> 64",
+        lambda a, b, c: a + b + (b + c >> 64),
+    )
     yield Case("uint64_t", "((__uint128_t(a) << 64 | b) - c) >> 64", lambda a, b, c: a - (b < c))
     yield Case("int32_t", "abs(a / 2)", lambda a, b, c: abs(quotient(a, 2)))
     yield Case("int32_t", "__sad(a, b, c)", lambda a, b, c: abs(a - b) + c)
     yield Case("uint32_t", "__umul24(a, b)", lambda a, b, c: (a & 0xFFFFFF) * (b & 0xFFFFFF))
-    yield Case("int32_t", "__dp4a(a, b, c)", lambda a, b, c: c + int(np.dot(fields(a, 8), fields(b, 8))))
-    yield Case("int32_t", "__dp2a_hi(a, b, c)", lambda a, b, c: c + int(np.dot(fields(a, 16), fields(b, 8)[2:])))
-    yield Case("uint64_t", "__popcll(a) + 99 * __clzll(b)", lambda a, b, c: a.bit_count() + 99 * (64 - b.bit_length()))
+    yield Case(
+        "int32_t", "__dp4a(a, b, c)", lambda a, b, c: c + int(np.dot(fields(a, 8), fields(b, 8)))
+    )
+    yield Case(
+        "int32_t",
+        "__dp2a_hi(a, b, c)",
+        lambda a, b, c: c + int(np.dot(fields(a, 16), fields(b, 8)[2:])),
+    )
+    yield Case(
+        "uint64_t",
+        "__popcll(a) + 99 * __clzll(b)",
+        lambda a, b, c: a.bit_count() + 99 * (64 - b.bit_length()),
+    )
     yield Case("uint32_t", "__ffs(a)", lambda a, b, c: (a & -a).bit_length())
     yield Case("uint32_t", "__brev(a)", lambda a, b, c: int(f"{a:032b}"[::-1], 2))
     yield Case("uint32_t", "__byte_perm(a, b, c)", permute)
     yield Case("uint32_t", "__byte_perm(a, b, 0x7140)", lambda a, b, c: permute(a, b, 0x7140))
-    yield Case("uint32_t", "__funnelshift_l(a, b, c)", lambda a, b, c: (b << 32 | a) << c % 32 >> 32)
-    yield Case("uint32_t", "__funnelshift_rc(a, b, c & 63)", lambda a, b, c: (b << 32 | a) >> min(c & 63, 32))
+    yield Case(
+        "uint32_t", "__funnelshift_l(a, b, c)", lambda a, b, c: (b << 32 | a) << c % 32 >> 32
+    )
+    yield Case(
+        "uint32_t",
+        "__funnelshift_rc(a, b, c & 63)",
+        lambda a, b, c: (b << 32 | a) >> min(c & 63, 32),
+    )
     yield Case("uint32_t", "__funnelshift_r(a, b, 6)", lambda a, b, c: (b << 32 | a) >> 6)
-    yield Case("uint32_t", "cuda::bitfield_insert(a, b, c & 15, 9)", lambda a, b, c: a & ~(511 << c % 16) | (b & 511) << c % 16)
-    yield Case("uint32_t", "cuda::bitfield_extract(a, b & 15, c & 15)", lambda a, b, c: a >> b % 16 & (1 << c % 16) - 1)
-    yield Case("uint32_t", "cuda::bitmask(a & 15, b & 15)", lambda a, b, c: (1 << b % 16) - 1 << a % 16)
+    yield Case(
+        "uint32_t",
+        "cuda::bitfield_insert(a, b, c & 15, 9)",
+        lambda a, b, c: a & ~(511 << c % 16) | (b & 511) << c % 16,
+    )
+    yield Case(
+        "uint32_t",
+        "cuda::bitfield_extract(a, b & 15, c & 15)",
+        lambda a, b, c: a >> b % 16 & (1 << c % 16) - 1,
+    )
+    yield Case(
+        "uint32_t", "cuda::bitmask(a & 15, b & 15)", lambda a, b, c: (1 << b % 16) - 1 << a % 16
+    )
 
 
 def float_cases():
@@ -169,30 +204,65 @@ def float_cases():
         yield Case(name, f"__{f}div_{mode}(a, b)", exactly(lambda a, b: a / b, name, mode))
         yield Case(name, f"{fma}_{mode}(a, b, c)", exactly(multiply_add, name, mode))
         nan = 0 if name == "float" else 1 << 31
-        yield Case(name, f"__{name}2int_{mode}(a)", to_integer(modes[mode], "int32_t", nan), "int32_t")
-        yield Case(name, f"__{name}2ull_{mode}(a)", to_integer(modes[mode], "uint64_t", 1 << 63), "uint64_t")
+        yield Case(
+            name, f"__{name}2int_{mode}(a)", to_integer(modes[mode], "int32_t", nan), "int32_t"
+        )
+        yield Case(
+            name,
+            f"__{name}2ull_{mode}(a)",
+            to_integer(modes[mode], "uint64_t", 1 << 63),
+            "uint64_t",
+        )
         yield Case("int64_t", f"__ll2{name}_{mode}(a)", exactly(lambda a: a, name, mode), name)
     for mode in modes:
-        yield Case("double", f"__double2float_{mode}(a)", exactly(lambda a: a, "float", mode), "float")
+        yield Case(
+            "double", f"__double2float_{mode}(a)", exactly(lambda a: a, "float", mode), "float"
+        )
         yield Case("float", f"__float2half_{mode}(a)", exactly(lambda a: a, "half", mode), "half")
-        yield Case("float", f"__float2bfloat16_{mode}(a)", exactly(lambda a: a, "nv_bfloat16", mode), "nv_bfloat16")
+        yield Case(
+            "float",
+            f"__float2bfloat16_{mode}(a)",
+            exactly(lambda a: a, "nv_bfloat16", mode),
+            "nv_bfloat16",
+        )
     for name in ("float", "double"):
         yield Case(name, "fmin(a, b)", extreme(min))
         yield Case(name, "fmax(a, b)", extreme(max))
-        yield Case(name, "copysign(fabs(a), b == b ? -b : 1)", lambda a, b, c: math.copysign(a, -b if b == b else 1))
-        yield Case(name, "(a < b) + 2 * !(a >= c) + 4 * (b != c)", lambda a, b, c: (a < b) + 2 * (not a >= c) + 4 * (b != c), "int32_t")
+        yield Case(
+            name,
+            "copysign(fabs(a), b == b ? -b : 1)",
+            lambda a, b, c: math.copysign(a, -b if b == b else 1),
+        )
+        yield Case(
+            name,
+            "(a < b) + 2 * !(a >= c) + 4 * (b != c)",
+            lambda a, b, c: (a < b) + 2 * (not a >= c) + 4 * (b != c),
+            "int32_t",
+        )
         for function in ("sqrt", "floor", "ceil", "trunc", "rint"):
             yield Case(name, f"{function}(a)", lambda a, b, c, f=function: getattr(np, f)(a))
         yield Case(name, "fmod(a, b)", lambda a, b, c: np.fmod(a, b))
         epsilon = float(np.finfo(DTYPES[name]).eps)
         for function in ("exp", "expm1", "log", "sin", "cos", "tan", "atan", "tanh", "erf", "cbrt"):
-            yield Case(name, f"{function}(a)", lambda a, b, c, f=function: getattr(math, f)(a), tolerance=4 * epsilon)
+            yield Case(
+                name,
+                f"{function}(a)",
+                lambda a, b, c, f=function: getattr(math, f)(a),
+                tolerance=4 * epsilon,
+            )
         yield Case(name, "pow(a, b)", lambda a, b, c: a**b, tolerance=4 * epsilon)
         yield Case(name, "rsqrt(a)", lambda a, b, c: a**-0.5, tolerance=4 * epsilon)
         # Reducing so large an angle takes a table, local memory and, for double, a call.
-        yield Case(name, "sin(a * 0x1p70f)", lambda a, b, c: math.sin(a * 2.0**70), tolerance=4 * epsilon)
+        yield Case(
+            name, "sin(a * 0x1p70f)", lambda a, b, c: math.sin(a * 2.0**70), tolerance=4 * epsilon
+        )
     yield Case("float", "__saturatef(a)", lambda a, b, c: min(a, 1.0) if a > 0 else 0.0)
-    yield Case("float", "__fdividef(__expf(a) + __sinf(b), __log2f(c + 2))", lambda a, b, c: (math.exp(a) + math.sin(b)) / math.log2(c + 2), tolerance=1e-5)
+    yield Case(
+        "float",
+        "__fdividef(__expf(a) + __sinf(b), __log2f(c + 2))",
+        lambda a, b, c: (math.exp(a) + math.sin(b)) / math.log2(c + 2),
+        tolerance=1e-5,
+    )
 
 
 def half_cases():
@@ -204,9 +274,17 @@ def half_cases():
         fma = exactly(multiply_add, name)
         yield Case(name, f"__hfma{pair}(a, b, c)", fma)
         if "half" in name:
-            yield Case(name, f"__hfma{pair}_sat(a, b, c)", lambda *x, f=fma: min(f(*x), 1) if f(*x) > 0 else 0)
+            yield Case(
+                name,
+                f"__hfma{pair}_sat(a, b, c)",
+                lambda *x, f=fma: min(f(*x), 1) if f(*x) > 0 else 0,
+            )
         yield Case(name, f"__hmin{pair}(a, b)", extreme(min))
-        yield Case(name, f"__hmax{pair}_nan(a, b)", lambda a, b, c: extreme(max)(a, b, c) if a == a and b == b else math.nan)
+        yield Case(
+            name,
+            f"__hmax{pair}_nan(a, b)",
+            lambda a, b, c: extreme(max)(a, b, c) if a == a and b == b else math.nan,
+        )
         yield Case(name, f"__hneg{pair}(__habs{pair}(a))", lambda a, b, c: -abs(a))
         if pair:
             yield Case(name, "__hgeu2(a, b)", lambda a, b, c: float(not a < b))
@@ -222,10 +300,13 @@ CASES = [*integer_cases(), *float_cases(), *half_cases()]
 
 @functools.cache
 def ptx():
-    source = "#include <cstdint>\n#include <cuda/bit>\n#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n"
+    source = (
+        "#include <cstdint>\n#include <cuda/bit>\n#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n"
+    )
     for number, case in enumerate(CASES):
+        result = case.result or case.source
         source += f"""
-        extern "C" __global__ void case{number}(const {case.source} *in, {case.result or case.source} *out) {{
+        extern "C" __global__ void case{number}(const {case.source} *in, {result} *out) {{
           unsigned i = blockIdx.x * blockDim.x + threadIdx.x, count = gridDim.x * blockDim.x;
           {case.source} a = in[i], b = in[count + i], c = in[2 * count + i];
           out[i] = {case.expression};
@@ -253,7 +334,9 @@ def inputs(case):
     return values
 
 
-@pytest.mark.parametrize("number", range(len(CASES)), ids=[f"{c.source}: {c.expression}" for c in CASES])
+@pytest.mark.parametrize(
+    "number", range(len(CASES)), ids=[f"{c.source}: {c.expression}" for c in CASES]
+)
 def test_expression(number, run):
     case = CASES[number]
     values = inputs(case)

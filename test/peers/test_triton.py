@@ -5,13 +5,12 @@ import itertools
 import ml_dtypes
 import numpy as np
 import pytest
+import qview
 import triton
 import triton.language as tl
+from peers import aligned, assert_same, small_integers
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
-
-import qview
-from peers import aligned, assert_same, small_integers
 
 EVIDENCE = "Triton"
 TYPES = {
@@ -67,7 +66,9 @@ def launch(run):
                 continue
             meta, array = next(maps), arg.array
             swizzle = (0, 32, 64, 128)[meta["swizzle"]]
-            flat += [qview.TensorMap.tiled(array, meta["block_size"], swizzle=swizzle, fill=arg.fill)]
+            flat += [
+                qview.TensorMap.tiled(array, meta["block_size"], swizzle=swizzle, fill=arg.fill)
+            ]
             flat += [*array.shape, *(stride // array.itemsize for stride in array.strides)]
         shape = {"grid": grid, "block": 32 * facts.num_warps, "shared_bytes": facts.shared}
         run(compiled.asm["ptx"], facts.name, [*flat, None, None], tolerated=TOLERATED, **shape)
@@ -170,7 +171,9 @@ def test_tensor_loads_and_stores(rank, swizzle, launch):
     source = aligned(np.arange(1, np.prod(shape) + 1, dtype=np.float32).reshape(shape))
     target, plain = aligned(np.zeros_like(source)), aligned(np.zeros(block, np.float32))
     coordinates = (*origin, 0, 0, 0, 0)[:5]
-    compiled = launch(move_tile, 1, Tiles(source, block), Tiles(target, block), plain, *coordinates, RANK=rank)
+    compiled = launch(
+        move_tile, 1, Tiles(source, block), Tiles(target, block), plain, *coordinates, RANK=rank
+    )
     assert {(0, 32, 64, 128)[m["swizzle"]] for m in compiled.metadata.tensordesc_meta} == {swizzle}
     window = tuple(slice(start, start + size) for start, size in zip(origin, block, strict=True))
     assert_same(plain, np.pad(source, [(0, size) for size in block])[window])
@@ -193,8 +196,12 @@ def matmul(lhs, rhs, out, depth, SIZE: tl.constexpr, STEP: tl.constexpr):
     rows, steps = tl.arange(0, SIZE), tl.arange(0, STEP)
     total = tl.zeros((SIZE, SIZE), out.dtype.element_ty)
     for k in range(0, depth, STEP):
-        a = tl.load(lhs + rows[:, None] * depth + (k + steps)[None, :], (k + steps < depth)[None, :], 0.0)
-        b = tl.load(rhs + rows[None, :] * depth + (k + steps)[:, None], (k + steps < depth)[:, None], 0.0)
+        a = tl.load(
+            lhs + rows[:, None] * depth + (k + steps)[None, :], (k + steps < depth)[None, :], 0.0
+        )
+        b = tl.load(
+            rhs + rows[None, :] * depth + (k + steps)[:, None], (k + steps < depth)[:, None], 0.0
+        )
         total = tl.dot(a, b, total, out_dtype=out.dtype.element_ty)
     tl.store(out + rows[:, None] * SIZE + rows[None, :], total)
 
@@ -222,7 +229,16 @@ def test_matmul_with_async_copies(dtype, result, capability, launch):
 
 
 @triton.jit
-def tiled_matmul(lhs, rhs, out, depth, STEP: tl.constexpr, FLIP_A: tl.constexpr, FLIP_B: tl.constexpr, DOUBLE: tl.constexpr):
+def tiled_matmul(
+    lhs,
+    rhs,
+    out,
+    depth,
+    STEP: tl.constexpr,
+    FLIP_A: tl.constexpr,
+    FLIP_B: tl.constexpr,
+    DOUBLE: tl.constexpr,
+):
     top, left = tl.program_id(0) * out.block_shape[0], tl.program_id(1) * out.block_shape[1]
     total = tl.zeros(out.block_shape, tl.float32)
     for k in range(0, depth, STEP):

@@ -146,7 +146,9 @@ class Check:
             counts = collections.Counter(item["status"] for item in result["items"].values())
             details = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
             print(f"{name}: {result['status']} ({result.get('reason') or details or 'no results'})")
-            bad = [(key, item) for key, item in result["items"].items() if item["status"] not in GOOD]
+            bad = [
+                (key, item) for key, item in result["items"].items() if item["status"] not in GOOD
+            ]
             for key, item in bad[:5]:
                 print(f"  {item['status']}: {key}")
         if self.report["rehearsal"]:

@@ -41,14 +41,21 @@ TEST(Instructions, GiveWhatTheManualSays) {
       {"cvt.rna.tf32.f32 %r0, 0f3F801000;", 0x3F802000},
       {"cvt.rn.tf32.f32 %r0, 0f3F801000;", 0x3F800000},
       {"cvt.rn.relu.satfinite.f16x2.f32 %r0, 1e9, -1.0;", 0x7BFF0000},
-      {"cvt.rn.satfinite.relu.e4m3x2.f32 %h0, -2.0, 1.0; cvt.u32.u16 %r0, %h0;", 0x0038},
-      {"{ .reg .b8 b<4>; mov.b32 {b0, b1, b2, b3}, 0x7200; cvt.rn.f16x2.e2m1x2 %r0, b1; }", 0x46003C00},
+      {"cvt.rn.satfinite.relu.e4m3x2.f32 %h0, -2.0, 1.0; cvt.u32.u16 %r0, %h0;",
+       0x0038},
+      {"{ .reg .b8 b<4>; mov.b32 {b0, b1, b2, b3}, 0x7200; cvt.rn.f16x2.e2m1x2 "
+       "%r0, b1; }",
+       0x46003C00},
       {"add.ftz.f32 %r0, 0f80000001, 0f80000000;", 0x80000000},
       {"mul.rn.f32 %r0, 0f7F800000, 0f00000000;", 0x7FFFFFFF},
       {"min.NaN.f32 %r0, 1.0, 0fFFC00000;", 0x7FFFFFFF},
       {"max.f32 %r0, 1.0, 2.0, 4.0;", 0x40800000},
-      {"mul.rn.f32x2 %rd0, 0x4000000040400000, 0x4080000040A00000; mov.b64 {_, %r0}, %rd0;", 0x41000000},
-      {"mul.rn.f32x2 %rd0, 0x4000000040400000, 0x4080000040A00000; mov.b64 {%r0, _}, %rd0;", 0x41700000},
+      {"mul.rn.f32x2 %rd0, 0x4000000040400000, 0x4080000040A00000; mov.b64 {_, "
+       "%r0}, %rd0;",
+       0x41000000},
+      {"mul.rn.f32x2 %rd0, 0x4000000040400000, 0x4080000040A00000; mov.b64 "
+       "{%r0, _}, %rd0;",
+       0x41700000},
       {"mul.rn.ftz.f16x2 %r0, 0x00013C00, 0x78004000;", 0x00004000},
       {"fma.rn.relu.bf16x2 %r0, 0xBF803F80, 0x40004000, 0;", 0x00004000},
       // 1.5 x 1.001 is a tie in f16, which only the tiny addend breaks.
@@ -61,25 +68,36 @@ TEST(Instructions, GiveWhatTheManualSays) {
       {"ld.global.nc.v8.b32 {_, _, _, _, _, _, _, %r0}, [%data+32];", 15},
       {"st.global.v4.b64 [%data+32], {1, 2, 3, 4}; ld.u32 %r0, [%data+56];", 4},
       {"atom.dec.u32 %r1, [%data], 9; ld.u32 %r0, [%data];", 9},
-      {"cvta.shared.u64 %rd0, tile; isspacep.shared %p0, %rd0; selp.u32 %r0, 1, 2, %p0;", 1},
+      {"cvta.shared.u64 %rd0, tile; isspacep.shared %p0, %rd0; selp.u32 %r0, "
+       "1, 2, %p0;",
+       1},
   };
   for (auto [statement, expected] : cases) {
     Machine machine;
     machine.launch.block[0] = 1;
-    EXPECT_THAT(machine.run(kernelAround(std::string(statement) + " st.u32 [%data], %r0;")), IsClean()) << statement;
+    EXPECT_THAT(machine.run(kernelAround(std::string(statement) +
+                                         " st.u32 [%data], %r0;")),
+                IsClean())
+        << statement;
     EXPECT_EQ(machine.data[0], expected) << statement;
   }
 }
 
 TEST(Instructions, MovmatrixTransposes) {
   Machine machine;
-  EXPECT_THAT(machine.run(kernelAround("mad.lo.u32 %r0, %t, 0x20002, 0x10000; movmatrix.sync.aligned.m8n8.trans.b16 %r0, %r0; st.u32 [%mine], %r0;")), IsClean());
-  // Lane 9 holds row 2, columns 2 and 3, of a matrix that counted along its rows.
+  EXPECT_THAT(machine.run(kernelAround("mad.lo.u32 %r0, %t, 0x20002, 0x10000; "
+                                       "movmatrix.sync.aligned.m8n8.trans.b16 "
+                                       "%r0, %r0; st.u32 [%mine], %r0;")),
+              IsClean());
+  // Lane 9 holds row 2, columns 2 and 3, of a matrix that counted along its
+  // rows.
   EXPECT_EQ(machine.data[9], (3 * 8 + 2u) << 16 | (2 * 8 + 2));
 }
 
 /// The 128 words of shared memory after one load, which must bring `bytes`.
-std::vector<uint32_t> loadTile(const TensorDescription &description, const std::vector<uint32_t> &box, std::string_view coordinates, int bytes) {
+std::vector<uint32_t> loadTile(const TensorDescription &description,
+                               const std::vector<uint32_t> &box,
+                               std::string_view coordinates, int bytes) {
   Machine machine;
   TensorDescription tensor = description;
   tensor.base = machine.data.data();
@@ -87,11 +105,21 @@ std::vector<uint32_t> loadTile(const TensorDescription &description, const std::
   machine.data[1] = 0x3F803000;
   machine.map = std::get<TensorMapBytes>(encodeTiledMap(tensor, box));
   machine.launch.block[0] = 128;
-  EXPECT_THAT(machine.run(kernelAround("st.shared.u32 [%slot], -1; @%first mbarrier.init.shared.b64 [%bar], 1; fence.proxy.async; bar.sync 0;"
-                                       "@%first mbarrier.arrive.expect_tx.shared.b64 _, [%bar], " + std::to_string(bytes) + ";"
-                                       "@%first cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes [%smem], [%map, " + std::string(coordinates) + "], [%bar];"
-                                       "L: mbarrier.try_wait.parity.shared.b64 %p0, [%bar], 0; @!%p0 bra L;"
-                                       "ld.shared.u32 %r0, [%slot]; st.u32 [%mine], %r0;")), IsClean());
+  EXPECT_THAT(
+      machine.run(kernelAround(
+          "st.shared.u32 [%slot], -1; @%first mbarrier.init.shared.b64 [%bar], "
+          "1; fence.proxy.async; bar.sync 0;"
+          "@%first mbarrier.arrive.expect_tx.shared.b64 _, [%bar], " +
+          std::to_string(bytes) +
+          ";"
+          "@%first "
+          "cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_"
+          "tx::bytes [%smem], [%map, " +
+          std::string(coordinates) +
+          "], [%bar];"
+          "L: mbarrier.try_wait.parity.shared.b64 %p0, [%bar], 0; @!%p0 bra L;"
+          "ld.shared.u32 %r0, [%slot]; st.u32 [%mine], %r0;")),
+      IsClean());
   return {machine.data.begin(), machine.data.begin() + 128};
 }
 
@@ -107,7 +135,9 @@ TEST(TensorMap, NegativeCoordinatesAndElementStrides) {
   TensorDescription tensor = rowsOf16();
   tensor.elementStrides = {1, 3};
   std::vector<uint32_t> tile = loadTile(tensor, {8, 6}, "{-4, -1}", 64);
-  EXPECT_THAT(std::span(tile).first(17), testing::ElementsAre(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 32, 33, 34, 35, ~0u));
+  EXPECT_THAT(std::span(tile).first(17),
+              testing::ElementsAre(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 32, 33,
+                                   34, 35, ~0u));
 }
 
 TEST(TensorMap, ANarrowRowTakesAWholeSwizzleSpan) {
@@ -131,20 +161,32 @@ TEST(TensorMap, NamesTheLimitThatWasBroken) {
     TensorDescription tensor = rowsOf16();
     change(tensor);
     auto encoded = encodeTiledMap(tensor, box);
-    return std::holds_alternative<std::string>(encoded) ? std::get<std::string>(encoded) : "no error";
+    return std::holds_alternative<std::string>(encoded)
+               ? std::get<std::string>(encoded)
+               : "no error";
   };
   auto asIs = [](TensorDescription &) {};
   using testing::HasSubstr;
   EXPECT_EQ(error(asIs), "no error");
-  EXPECT_THAT(error(asIs, {16, 257}), HasSubstr("257, but must be from 1 to 256"));
-  EXPECT_THAT(error(asIs, {3, 8}), HasSubstr("12 bytes, but need a multiple of 16"));
+  EXPECT_THAT(error(asIs, {16, 257}),
+              HasSubstr("257, but must be from 1 to 256"));
+  EXPECT_THAT(error(asIs, {3, 8}),
+              HasSubstr("12 bytes, but need a multiple of 16"));
   EXPECT_THAT(error(asIs, {16}), HasSubstr("the box has rank 1"));
-  EXPECT_THAT(error([](auto &tensor) { tensor.strides = {90}; }), HasSubstr("90 bytes, but must be a multiple of 16"));
-  EXPECT_THAT(error([](auto &tensor) { tensor.dims[1] = 0; }), HasSubstr("extent in dimension 1 is 0"));
-  EXPECT_THAT(error([](auto &tensor) { tensor.dims.resize(6); }), HasSubstr("rank is 6"));
-  EXPECT_THAT(error([](auto &tensor) { tensor.base = reinterpret_cast<void *>(8); }), HasSubstr("base address"));
-  EXPECT_THAT(error([](auto &tensor) { tensor.swizzle = TensorSwizzle::Bytes32; }), HasSubstr("spans only 32"));
-  EXPECT_THAT(error([](auto &tensor) { tensor.elementStrides = {1, 9}; }), HasSubstr("from 1 to 8"));
+  EXPECT_THAT(error([](auto &tensor) { tensor.strides = {90}; }),
+              HasSubstr("90 bytes, but must be a multiple of 16"));
+  EXPECT_THAT(error([](auto &tensor) { tensor.dims[1] = 0; }),
+              HasSubstr("extent in dimension 1 is 0"));
+  EXPECT_THAT(error([](auto &tensor) { tensor.dims.resize(6); }),
+              HasSubstr("rank is 6"));
+  EXPECT_THAT(
+      error([](auto &tensor) { tensor.base = reinterpret_cast<void *>(8); }),
+      HasSubstr("base address"));
+  EXPECT_THAT(
+      error([](auto &tensor) { tensor.swizzle = TensorSwizzle::Bytes32; }),
+      HasSubstr("spans only 32"));
+  EXPECT_THAT(error([](auto &tensor) { tensor.elementStrides = {1, 9}; }),
+              HasSubstr("from 1 to 8"));
 }
 
 } // namespace

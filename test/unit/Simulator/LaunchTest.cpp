@@ -18,27 +18,42 @@ TEST(Launch, RefusesWhatAGpuWould) {
   auto run = [](auto change, std::string_view tuning = "") {
     Machine machine;
     change(machine.launch);
-    return machine.run(mutate(kernelAround(""), "map[128])", std::string("map[128]) ").append(tuning)));
+    return machine.run(mutate(kernelAround(""), "map[128])",
+                              std::string("map[128]) ").append(tuning)));
   };
-  EXPECT_THAT(run([](Launch &launch) { launch.grid[1] = 65536; }), FailsWith(InvalidLaunch, "1 x 65536 x 1"));
-  EXPECT_THAT(run([](Launch &launch) { launch.block = {0, 1, 1}; }), FailsWith(InvalidLaunch, "0 x 1 x 1"));
-  EXPECT_THAT(run([](Launch &launch) { launch.block = {64, 32, 1}; }), FailsWith(InvalidLaunch, "2048 threads"));
-  EXPECT_THAT(run([](Launch &launch) { launch.dynamicSharedBytes = 227 << 10; }), FailsWith(InvalidLaunch, "shared memory"));
-  EXPECT_THAT(run([](Launch &) {}, ".reqntid 64"), FailsWith(InvalidLaunch, "requires 64 x 1 x 1"));
-  EXPECT_THAT(run([](Launch &) {}, ".maxntid 16"), FailsWith(InvalidLaunch, "allows 16"));
-  EXPECT_THAT(Machine().run(mutate(kernelAround(""), "entry k", "entry j")), FailsWith(InvalidLaunch, "the program has 'j'"));
-  EXPECT_THAT(Machine().run(mutate(kernelAround(""), "map[128]", "map[64]")), FailsWith(InvalidLaunch, "takes 128 bytes"));
+  EXPECT_THAT(run([](Launch &launch) { launch.grid[1] = 65536; }),
+              FailsWith(InvalidLaunch, "1 x 65536 x 1"));
+  EXPECT_THAT(run([](Launch &launch) { launch.block = {0, 1, 1}; }),
+              FailsWith(InvalidLaunch, "0 x 1 x 1"));
+  EXPECT_THAT(run([](Launch &launch) { launch.block = {64, 32, 1}; }),
+              FailsWith(InvalidLaunch, "2048 threads"));
+  EXPECT_THAT(
+      run([](Launch &launch) { launch.dynamicSharedBytes = 227 << 10; }),
+      FailsWith(InvalidLaunch, "shared memory"));
+  EXPECT_THAT(run([](Launch &) {}, ".reqntid 64"),
+              FailsWith(InvalidLaunch, "requires 64 x 1 x 1"));
+  EXPECT_THAT(run([](Launch &) {}, ".maxntid 16"),
+              FailsWith(InvalidLaunch, "allows 16"));
+  EXPECT_THAT(Machine().run(mutate(kernelAround(""), "entry k", "entry j")),
+              FailsWith(InvalidLaunch, "the program has 'j'"));
+  EXPECT_THAT(Machine().run(mutate(kernelAround(""), "map[128]", "map[64]")),
+              FailsWith(InvalidLaunch, "takes 128 bytes"));
 }
 
 TEST(Launch, ProtectsTheHost) {
   Machine machine;
   machine.options.hazards = false;
-  EXPECT_THAT(machine.run(kernelAround("ld.global.u32 %r0, [%data+-4];")), FailsWith(InvalidAccess, "byte -4 of buffer 'data'"));
-  EXPECT_THAT(machine.run(kernelAround("ld.global.u32 %r0, [0];")), FailsWith(InvalidAccess, "in no buffer"));
-  EXPECT_THAT(machine.run(kernelAround("st.u32 [%map], 0;")), FailsWith(InvalidAccess, "read-only"));
-  EXPECT_THAT(machine.run(kernelAround("st.local.u32 [0], 0;")), FailsWith(InvalidAccess, "local memory"));
+  EXPECT_THAT(machine.run(kernelAround("ld.global.u32 %r0, [%data+-4];")),
+              FailsWith(InvalidAccess, "byte -4 of buffer 'data'"));
+  EXPECT_THAT(machine.run(kernelAround("ld.global.u32 %r0, [0];")),
+              FailsWith(InvalidAccess, "in no buffer"));
+  EXPECT_THAT(machine.run(kernelAround("st.u32 [%map], 0;")),
+              FailsWith(InvalidAccess, "read-only"));
+  EXPECT_THAT(machine.run(kernelAround("st.local.u32 [0], 0;")),
+              FailsWith(InvalidAccess, "local memory"));
   machine.launch.buffers[0].writable = false;
-  EXPECT_THAT(machine.run(kernelAround("st.global.u32 [%data], 7;")), FailsWith(InvalidAccess, "read-only"));
+  EXPECT_THAT(machine.run(kernelAround("st.global.u32 [%data], 7;")),
+              FailsWith(InvalidAccess, "read-only"));
   EXPECT_EQ(machine.data[0], 0u);
 }
 
@@ -47,10 +62,15 @@ TEST(Launch, NumbersThreadsAndBlocksInThreeDimensions) {
   machine.launch.block = {5, 3, 3};
   machine.launch.grid = {2, 3, 2};
   std::string body = "mov.u32 %r0, 0;";
-  for (auto [index, extent] : {std::pair("ctaid", "nctaid"), std::pair("tid", "ntid")})
+  for (auto [index, extent] :
+       {std::pair("ctaid", "nctaid"), std::pair("tid", "ntid")})
     for (char axis : {'z', 'y', 'x'})
-      body += std::string("mad.lo.u32 %r0, %r0, %") + extent + '.' + axis + ", %" + index + '.' + axis + ';';
-  EXPECT_THAT(machine.run(kernelAround(body + "mad.wide.u32 %rd0, %r0, 4, %data; st.u32 [%rd0], %laneid;")), IsClean());
+      body += std::string("mad.lo.u32 %r0, %r0, %") + extent + '.' + axis +
+              ", %" + index + '.' + axis + ';';
+  EXPECT_THAT(
+      machine.run(kernelAround(
+          body + "mad.wide.u32 %rd0, %r0, 4, %data; st.u32 [%rd0], %laneid;")),
+      IsClean());
   for (unsigned i = 0; i < 12 * 45; ++i)
     ASSERT_EQ(machine.data[i], i % 45 % 32);
 }
@@ -60,7 +80,8 @@ TEST(Launch, ReportsTheFirstFailingBlockOnAnyNumberOfThreads) {
     Machine machine;
     machine.launch.grid[0] = 500;
     machine.options.threads = threads;
-    Result result = machine.run(kernelAround("setp.ge.u32 %p0, %ctaid.x, 123; @%p0 trap;"));
+    Result result =
+        machine.run(kernelAround("setp.ge.u32 %p0, %ctaid.x, 123; @%p0 trap;"));
     ASSERT_THAT(result, FailsWith(Trap, "trap"));
     EXPECT_EQ(result.errors[0].position->block[0], 123u);
   }
@@ -79,8 +100,11 @@ TEST(Launch, CanBeInterrupted) {
   Machine machine;
   machine.launch.grid[0] = 1000;
   machine.options.stepLimit = UINT64_MAX;
-  machine.options.interrupted = [caller = std::this_thread::get_id()] { return std::this_thread::get_id() == caller; };
-  EXPECT_THAT(machine.run(kernelAround("FOREVER: bra FOREVER;")), FailsWith(Interrupted, "interrupted"));
+  machine.options.interrupted = [caller = std::this_thread::get_id()] {
+    return std::this_thread::get_id() == caller;
+  };
+  EXPECT_THAT(machine.run(kernelAround("FOREVER: bra FOREVER;")),
+              FailsWith(Interrupted, "interrupted"));
 }
 
 TEST(Schedule, ASeedPicksOneOrderOfWarps) {
@@ -89,7 +113,10 @@ TEST(Schedule, ASeedPicksOneOrderOfWarps) {
     machine.launch.block[0] = 256;
     machine.options.schedule = Schedule::Random;
     machine.options.seed = seed;
-    EXPECT_THAT(machine.run(kernelAround("atom.inc.u32 %r0, [%data+4000], -1; st.u32 [%mine], %r0;")), IsClean());
+    EXPECT_THAT(
+        machine.run(kernelAround(
+            "atom.inc.u32 %r0, [%data+4000], -1; st.u32 [%mine], %r0;")),
+        IsClean());
     return machine.data;
   };
   EXPECT_EQ(order(1), order(1));
@@ -104,7 +131,8 @@ mbarrier.init.shared.b64 [%bar], 1;
 mbarrier.test_wait.parity.shared.b64 %p0, [%bar], 0;
 mbarrier.arrive.shared.b64 _, [%bar];
 mbarrier.test_wait.parity.shared.b64 %p1, [%bar], 0;
-selp.u32 %r0, 5, 6, %p0; selp.u32 %r1, 5, 6, %p1; st.v2.u32 [%data], {%r0, %r1};)")), IsClean());
+selp.u32 %r0, 5, 6, %p0; selp.u32 %r1, 5, 6, %p1; st.v2.u32 [%data], {%r0, %r1};)")),
+              IsClean());
   EXPECT_EQ(machine.data[0], 6u);
   EXPECT_EQ(machine.data[1], 5u);
 }
@@ -118,7 +146,8 @@ JOIN: activemask.b32 %r1; and.b32 %r2, %r2, %r1;
 add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 4; @%p0 bra LOOP;
 st.u32 [%mine], %r2;
 ret;
-COLD: bra JOIN;)")), IsClean());
+COLD: bra JOIN;)")),
+              IsClean());
   EXPECT_THAT(std::span(machine.data).first(32), testing::Each(0xFFFFFFFF));
 }
 
@@ -133,7 +162,10 @@ Counters count(std::string_view body, unsigned blocks = 1) {
 }
 
 TEST(Counters, InstructionsByClass) {
-  Counters none = count("", 3), some = count("add.f32 %r0, %r0, %r0; mul.f16x2 %r0, %r0, %r0; mul.f16 %h0, %h0, %h0; bar.sync 0;", 3);
+  Counters none = count("", 3),
+           some = count("add.f32 %r0, %r0, %r0; mul.f16x2 %r0, %r0, %r0; "
+                        "mul.f16 %h0, %h0, %h0; bar.sync 0;",
+                        3);
   none.instructions["float"] += 3;
   none.instructions["half"] += 6;
   none.instructions["sync"] += 3;
@@ -150,9 +182,13 @@ TEST(Counters, Sectors) {
   EXPECT_EQ(sectorsAndBytes("ld.u32 %r0, [%mine+4];"), std::pair(5, 128));
   EXPECT_EQ(sectorsAndBytes("ld.u8 %r0, [%mine];"), std::pair(4, 32));
   EXPECT_EQ(sectorsAndBytes("ld.u32 %r0, [%data];"), std::pair(1, 4));
-  EXPECT_EQ(sectorsAndBytes("mad.wide.u32 %rd0, %t, 64, %data; st.v2.u32 [%rd0], {0, 0};"), std::pair(32, 256));
+  EXPECT_EQ(sectorsAndBytes(
+                "mad.wide.u32 %rd0, %t, 64, %data; st.v2.u32 [%rd0], {0, 0};"),
+            std::pair(32, 256));
 
-  GlobalTraffic traffic = count("mad.wide.u32 %rd0, %ctaid.x, 16, %mine; ld.u32 %r0, [%rd0];", 4).globalTraffic.at(0);
+  GlobalTraffic traffic =
+      count("mad.wide.u32 %rd0, %ctaid.x, 16, %mine; ld.u32 %r0, [%rd0];", 4)
+          .globalTraffic.at(0);
   EXPECT_EQ(traffic.requests, 4u);
   EXPECT_EQ(traffic.sectors, 4u + 5 + 4 + 5);
   EXPECT_EQ(traffic.worstSectors, 5u);
@@ -161,7 +197,9 @@ TEST(Counters, Sectors) {
 
 TEST(Counters, BankConflicts) {
   auto conflicts = [](int stride, std::string load) {
-    return count("mad.lo.u32 %r0, %t, " + std::to_string(stride) + ", %smem; ld.shared." + load + ", [%r0];").bankConflicts;
+    return count("mad.lo.u32 %r0, %t, " + std::to_string(stride) +
+                 ", %smem; ld.shared." + load + ", [%r0];")
+        .bankConflicts;
   };
   EXPECT_EQ(conflicts(0, "u32 %r1"), 0u);
   EXPECT_EQ(conflicts(1, "u8 %r1"), 0u);

@@ -13,7 +13,8 @@ using enum ReportKind;
 
 TEST(Parser, RefusesWhatItDoesNotKnowAtItsLine) {
   const std::pair<std::string_view, std::string_view> cases[] = {
-      {"frobnicate.b32 %r0;", "'frobnicate.b32': the simulator does not know this instruction"},
+      {"frobnicate.b32 %r0;",
+       "'frobnicate.b32': the simulator does not know this instruction"},
       {"add.u32.quick %r0, %r0, 1;", "the modifier '.quick'"},
       {"add.rn.rz.f32 %r0, %r0, %r0;", "the modifier '.rz'"},
       {"add.u8 %r0, %r0, 1;", "the type '.u8'"},
@@ -37,7 +38,9 @@ TEST(Parser, RefusesWhatItDoesNotKnowAtItsLine) {
       {".shared .b8 huge[300000]; mov.u32 %r0, huge;", "past the limit"},
       {".local .align 3 .b8 odd[4];", "not a power of two"},
       {"mov.u32 %r0, 1 ret;", "expected ';', found 'ret'"},
-      {"mov.u32 %r0, \xE2\x88\x92" "1;", "unexpected byte 0xe2"},
+      {"mov.u32 %r0, \xE2\x88\x92"
+       "1;",
+       "unexpected byte 0xe2"},
       {"/* open", "never ends"},
       {".pragma \"open;", "never ends"},
   };
@@ -51,10 +54,15 @@ TEST(Parser, RefusesWhatItDoesNotKnowAtItsLine) {
 
 TEST(Parser, RefusesInputPastItsLimits) {
   EXPECT_THAT(Machine().run(""), FailsWith(InvalidPtx, "expected '.version'"));
-  EXPECT_THAT(Machine().run(std::string((64 << 20) + 1, ' ')), FailsWith(InvalidPtx, "the limit is"));
-  EXPECT_THAT(Machine().run(kernelAround(std::string(100000, '{'))), FailsWith(InvalidPtx, "nest"));
-  EXPECT_THAT(Machine().run(kernelAround("mov.b32 " + std::string(100000, '{'))), FailsWith(InvalidPtx, "expected an operand"));
-  EXPECT_THAT(Machine().run(kernelAround("call f;", ".func f() { call f; }")), FailsWith(InvalidPtx, "recursive"));
+  EXPECT_THAT(Machine().run(std::string((64 << 20) + 1, ' ')),
+              FailsWith(InvalidPtx, "the limit is"));
+  EXPECT_THAT(Machine().run(kernelAround(std::string(100000, '{'))),
+              FailsWith(InvalidPtx, "nest"));
+  EXPECT_THAT(
+      Machine().run(kernelAround("mov.b32 " + std::string(100000, '{'))),
+      FailsWith(InvalidPtx, "expected an operand"));
+  EXPECT_THAT(Machine().run(kernelAround("call f;", ".func f() { call f; }")),
+              FailsWith(InvalidPtx, "recursive"));
 }
 
 TEST(Parser, ReadsTextAsEditorsSaveIt) {
@@ -75,19 +83,25 @@ TEST(Parser, ScopesHideNames) {
 mov.u32 %r0, 1;
 { .reg .b32 x, %r<1>; mov.u32 %r0, 5; mov.u32 x, 0x10; bra DONE; mov.u32 x, 0; DONE: add.u32 %r1, x, %r0; }
 { .reg .pred x; setp.eq.u32 x, %r0, 1; @x bra DONE; mov.u32 %r1, 0; DONE: add.u32 %r1, %r1, 010; }
-st.u32 [%mine], %r1;)")), IsClean());
+st.u32 [%mine], %r1;)")),
+              IsClean());
   EXPECT_EQ(machine.data[0], 16u + 5 + 8);
 }
 
 TEST(Parser, DecodesFileNames) {
-  Result result = Machine().run(kernelAround(".loc 2 9 1\ntrap;", R"(.file 2 "caf\303\251 \"a\\b\".mlir")"));
+  Result result = Machine().run(kernelAround(
+      ".loc 2 9 1\ntrap;", R"(.file 2 "caf\303\251 \"a\\b\".mlir")"));
   ASSERT_THAT(result, FailsWith(Trap, "trap"));
-  EXPECT_THAT(result.errors[0].str(), testing::StartsWith("caf\xC3\xA9 \"a\\b\".mlir:9: trap at PTX line"));
+  EXPECT_THAT(
+      result.errors[0].str(),
+      testing::StartsWith("caf\xC3\xA9 \"a\\b\".mlir:9: trap at PTX line"));
 }
 
 TEST(Parser, LaysOutParameters) {
-  auto parsed = Program::parse(".version 8.0 .target sm_80 .address_size 64 .entry k(.param .u8 a, "
-                               ".param .u64 .ptr .global .align 16 b, .param .align 64 .b8 c[128], .param .f32 d) {}");
+  auto parsed = Program::parse(
+      ".version 8.0 .target sm_80 .address_size 64 .entry k(.param .u8 a, "
+      ".param .u64 .ptr .global .align 16 b, .param .align 64 .b8 c[128], "
+      ".param .f32 d) {}");
   const KernelInfo &kernel = *std::get<Program>(parsed).findKernel("k");
   std::vector<uint32_t> offsets;
   for (const Parameter &parameter : kernel.parameters)
@@ -97,7 +111,9 @@ TEST(Parser, LaysOutParameters) {
 }
 
 TEST(Parser, EveryTruncationIsAnErrorWithALine) {
-  std::string ptx = kernelAround("{ .reg .b8 b<2>; mov.b16 {b0, b1}, %h0; } L: @!%first bra L; st.v2.u32 [%data+-8], {1, %t};");
+  std::string ptx =
+      kernelAround("{ .reg .b8 b<2>; mov.b16 {b0, b1}, %h0; } L: @!%first bra "
+                   "L; st.v2.u32 [%data+-8], {1, %t};");
   for (size_t size = ptx.find(".visible") + 1; size < ptx.rfind('}'); ++size) {
     auto parsed = Program::parse(std::string_view(ptx).substr(0, size));
     ASSERT_TRUE(std::holds_alternative<Report>(parsed)) << size;

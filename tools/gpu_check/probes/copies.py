@@ -133,7 +133,7 @@ def strided_rows_are_counted() -> Experiment:
 
 @probe()
 def strided_rows_round_up() -> Experiment:
-    """A box that is no multiple of the element stride moves, and counts, the quotient rounded up."""
+    """A box that its element stride does not divide moves, and counts, the quotient rounded up."""
     matrix = counting(8, 4)
     map = TensorMap.tiled(matrix, (5, 4), element_strides=(2, 1))
     return load(map, [0, 0], 48, arrived(matrix[0:5:2]))

@@ -123,7 +123,7 @@ def mma_truncates_tf32() -> Experiment:
 
 @probe(("sm_90a",))
 def wgmma_layout() -> Experiment:
-    """On small integers wgmma is exact, which shows that the probes below lay operands out right."""
+    """On small integers wgmma is exact, which checks how the probes below lay out operands."""
     random = np.random.default_rng(0)
     a, b, c = (random.integers(-4, 5, shape) for shape in ((64, 32), (8, 32), (64, 8)))
     narrow = ml_dtypes.float8_e4m3fn

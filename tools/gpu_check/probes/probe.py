@@ -107,7 +107,9 @@ def probe(
     """Registers a function whose docstring states the rule."""
 
     def register(build: Builder) -> Builder:
-        PROBES[build.__name__] = Probe(" ".join(str(build.__doc__).split()), build, chips, simulated)
+        PROBES[build.__name__] = Probe(
+            " ".join(str(build.__doc__).split()), build, chips, simulated
+        )
         return build
 
     return register

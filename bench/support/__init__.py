@@ -1,0 +1,1 @@
+"""What the benchmarks share: formats, the SASS counter and the peers' kernels."""
