@@ -17,7 +17,7 @@ RESULTS = {"float16": "f16", "bfloat16": "bf16"}
 LANES = 32
 MAX_REGISTERS = 32
 BLOCKS = 4
-LAUNCH = {"grid": (BLOCKS, 1, 1), "block": (triton_decode.THREADS, 1, 1)}
+THREADS = triton_decode.THREADS
 
 READ = """
 !view = !qview.quantized_view<?xRESULT, SCHEME, #qview.known_scale<none>>
@@ -56,7 +56,7 @@ class Sample:
     @staticmethod
     def of(fmt: Format, result: str) -> "Sample":
         random = np.random.default_rng(0)
-        shape = (BLOCKS * triton_decode.THREADS * LANES,)
+        shape = (BLOCKS * THREADS * LANES,)
         codes = random.integers(2**fmt.bits, size=shape, dtype=np.uint8)
         scale_type = oracle.dtype_of(fmt.scale)
         (count,) = fmt.scale_shape(shape)
@@ -72,7 +72,7 @@ class Sample:
             tensor.packed(), tensor.scales, scheme, tensor.shape, tensor.global_scale
         )
         out = np.zeros(tensor.shape, oracle.dtype_of(self.result))
-        kernel.launch(weights, out, device="sim", **LAUNCH)
+        kernel.launch(weights, out, device="sim", grid=BLOCKS, block=THREADS)
         oracle.assert_same_bits(out, tensor.dequantize(self.result))
         return sass.count(kernel.ptx, "read", chip)
 
@@ -81,7 +81,7 @@ class Sample:
         out = np.zeros(tensor.shape, oracle.dtype_of(self.result))
         global_scale = np.array([tensor.global_scale or 1], np.float32)
         arguments = [tensor.packed(), tensor.scales, global_scale, out, *[None] * scratch_pointers]
-        qview.simulate(ptx, name, arguments, **LAUNCH)
+        qview.simulate(ptx, name, arguments, grid=BLOCKS, block=THREADS)
         oracle.assert_same_bits(out, tensor.dequantize(self.result))
         return sass.count(ptx, name, CHIP)
 

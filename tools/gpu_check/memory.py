@@ -40,7 +40,7 @@ class GpuArray:
         self.address, self.gpu = address, gpu
         self.pointer = ctypes.c_uint64(address)
         storage = (ctypes.c_char * (int(np.prod(shape)) * dtype.itemsize)).from_address(address)
-        self.layout = np.frombuffer(storage, dtype).reshape(shape)
+        self.layout = np.frombuffer(memoryview(storage), dtype).reshape(shape)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return DLPACK_CUDA, self.gpu

@@ -86,7 +86,7 @@ def counting(*shape: int) -> Array:
 
 
 def nan_fill(dtype: type) -> Experiment:
-    row = np.ones(16 // np.dtype(dtype).itemsize, dtype)
+    row: Array = np.ones(16 // np.dtype(dtype).itemsize, dtype)
     tile = np.concatenate([row.view(np.uint16), np.full(8, 0x7FF7, np.uint16)])
     return load(TensorMap.tiled(row, (2 * row.size,), fill="nan"), [0], 32, arrived(tile))
 

@@ -79,7 +79,8 @@ def accumulate(a: Array, b: Array, c: Array, block: int, kept: int, result: int 
     for row, column in np.ndindex(d.shape):
         factors = [(float(x), float(y)) for x, y in zip(a[row], b[column], strict=True)]
         for first in range(0, len(factors), block):
-            terms = [(x, y) for x, y in [*factors[first : first + block], (d[row, column], 1)] if x]
+            terms = [*factors[first : first + block], (float(d[row, column]), 1.0)]
+            terms = [(x, y) for x, y in terms if x]
             top = max(exponent(x) + exponent(y) for x, y in terms)
             total = sum(cut(x * y, top - kept) for x, y in terms)
             d[row, column] = cut(total, exponent(total) - result)
