@@ -229,12 +229,13 @@ void MemoryHazards::checkBlock(const Visit &visit, Cell &cell) {
     }
   }
   if (visit.space == Space::Shared) {
-    if (ByteMask unset = access.bytes & ~cell.initialized;
-        reads && unset && !uninitializedRead)
-      uninitializedRead =
-          visit.warp.report(ReportKind::InvalidAccess, visit.lane,
-                            describe(visit, unset) + " finds it uninitialized");
-    cell.initialized |= access.bytes;
+    ByteMask unset = access.bytes & ~cell.initialized;
+    if (!reads)
+      cell.initialized |= access.bytes;
+    else if (unset && !findUninitializedRead(access))
+      uninitializedReads.push_back(visit.warp.report(
+          ReportKind::InvalidAccess, visit.lane,
+          describe(visit, unset) + " finds it uninitialized"));
   }
   if (twin)
     twin->lanes |= access.lanes;
@@ -263,15 +264,21 @@ void MemoryHazards::checkFence(const Visit &visit, const Access &earlier) {
   block.warn(report);
 }
 
+const Report *MemoryHazards::findUninitializedRead(const Access &access) const {
+  auto found = std::ranges::find(uninitializedReads,
+                                 block.grid.kernel.code[access.pc].line,
+                                 &Report::ptxLine);
+  return found == uninitializedReads.end() ? nullptr : &*found;
+}
+
 void MemoryHazards::failUnordered(const Visit &visit, const Access &earlier) {
   std::string subject = describe(visit, earlier.bytes & visit.access.bytes);
-  if (uninitializedRead &&
-      uninitializedRead->ptxLine == block.grid.kernel.code[earlier.pc].line) {
+  if (const Report *overtaking = findUninitializedRead(earlier)) {
+    Report &held = uninitializedReads.front() = *overtaking;
     bool isCopy = visit.access.kind == AccessKind::CopyWrite ||
                   visit.access.kind == AccessKind::BulkWrite;
-    uninitializedRead->kind =
-        isCopy ? ReportKind::UnfinishedCopy : ReportKind::Race;
-    uninitializedRead->message +=
+    held.kind = isCopy ? ReportKind::UnfinishedCopy : ReportKind::Race;
+    held.message +=
         (isCopy ? ": it comes before this thread has seen the end of "
                 : ": it races with ") +
         describe(visit.access);

@@ -64,7 +64,9 @@ public:
   /// A read of uninitialized memory is often only the first sign of a missing
   /// wait or barrier. So it is held back, in case the write that it overtook
   /// turns up and explains it.
-  const std::optional<Report> &heldReport() const { return uninitializedRead; }
+  const Report *heldReport() const {
+    return uninitializedReads.empty() ? nullptr : &uninitializedReads.front();
+  }
 
 private:
   struct Access {
@@ -101,12 +103,14 @@ private:
   static bool isOrdered(const Visit &visit, const Access &earlier);
   std::string describe(const Visit &visit, ByteMask bytes) const;
   std::string describe(const Access &earlier) const;
+  const Report *findUninitializedRead(const Access &access) const;
   [[noreturn]] void failUnordered(const Visit &visit, const Access &earlier);
 
   Block &block;
   const Ordering &ordering;
   std::vector<Cell> sharedCells;
-  std::optional<Report> uninitializedRead;
+  /// The first on each PTX line, since the write may meet any of them first.
+  std::vector<Report> uninitializedReads;
 
   /// The chunks outlive the block, to keep their allocations.
   std::deque<Chunk> chunkPool;
