@@ -152,7 +152,7 @@ def test_the_tma_schedule_keeps_copies_in_flight():
         dequantizer.check(tensor, "tma")
         dequantizer.check(tensor, "direct")
     tma, direct = (run.counters for run in runs)
-    copies = [line for line in tma.global_traffic if line.buffer.endswith("values")]
+    copies = [line for line in tma.global_traffic if line.buffer == "argument 0 (values)"]
     tile_bytes = max(line.worst_used_bytes for line in copies)
     assert tma.peak_bytes_in_flight >= 2 * tile_bytes > 0
     assert direct.peak_bytes_in_flight == 0

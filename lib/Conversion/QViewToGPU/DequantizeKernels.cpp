@@ -248,7 +248,7 @@ void TiledKernel::buildDirect() {
 void TiledKernel::buildTma() {
   constexpr int64_t stages = DequantizeSchedule::tmaStages;
   int64_t tileBytes = schedule.getTileBytes();
-  ArrayRef<int64_t> box = schedule.getTensorMapType().getBox();
+  TensorMapType map = schedule.getTensorMapType();
   Value buffer = addWorkgroupBuffer(stages * tileBytes);
   Value ring = BarrierCreateOp::create(b, b.getType<BarrierType>(stages));
   Value firstTile = b.mul(block, schedule.tmaTilesPerBlock);
@@ -256,17 +256,21 @@ void TiledKernel::buildTma() {
       b.min(b.sub(b.ceilDiv(elements, schedule.getTileElements()), firstTile),
             schedule.tmaTilesPerBlock);
 
-  auto getStage = [&](Value step, ArrayRef<int64_t> shape) -> Value {
-    Type type = cast<MemRefType>(buffer.getType()).clone(shape);
-    return memref::ViewOp::create(
-        b, type, buffer, b.mul(b.rem(step, stages), tileBytes), ValueRange());
+  auto getStage = [&](Value step, int64_t offset, int64_t size, Type element) {
+    Type type = cast<MemRefType>(buffer.getType()).clone(size, element);
+    Value start = b.add(b.mul(b.rem(step, stages), tileBytes), offset);
+    return memref::ViewOp::create(b, type, buffer, start, ValueRange());
   };
   auto startCopy = [&](Value step) {
     b.when(b.below(step, steps), [&] {
-      SmallVector<Value> corner = {b.mul(b.add(firstTile, step), box.front()),
-                                   b.index(int64_t{0})};
-      TensorMapLoadOp::create(b, kernel.getArgument(2), corner,
-                              getStage(step, box), ring, step);
+      Value firstWord =
+          b.mul(b.add(firstTile, step), tileBytes / schedule.tmaWordBytes);
+      for (int64_t offset = 0; offset < tileBytes; offset += map.getBoxBytes())
+        TensorMapLoadOp::create(
+            b, kernel.getArgument(2),
+            b.add(firstWord, offset / schedule.tmaWordBytes),
+            getStage(step, offset, map.getBox().front(), map.getElementType()),
+            ring, step);
       BarrierCommitOp::create(b, ring, step);
     });
   };
@@ -274,7 +278,8 @@ void TiledKernel::buildTma() {
   for (int64_t step = 0; step < stages; ++step)
     startCopy(b.index(step));
   b.loop(int64_t{0}, steps, 1, [&](Value step) {
-    buildTile(b.add(firstTile, step), getStage(step, tileBytes),
+    buildTile(b.add(firstTile, step),
+              getStage(step, 0, tileBytes, b.getI8Type()),
               [&](bool) { BarrierWaitOp::create(b, ring, step); });
     startCopy(b.add(step, stages));
   });

@@ -33,10 +33,12 @@ int64_t DequantizeSchedule::getTileBytes() const {
 }
 
 TensorMapType DequantizeSchedule::getTensorMapType() const {
+  // A box has at most 256 words, so a larger tile takes two copies.
+  int64_t words = getTileBytes() / tmaWordBytes;
   MLIRContext *context = view.getContext();
   return TensorMapType::get(context, TensorMapMode::Tiled,
-                            {getTileBytes() / tmaRowBytes, tmaRowBytes},
-                            IntegerType::get(context, 8));
+                            {words / llvm::divideCeilSigned(words, 256)},
+                            IntegerType::get(context, 8 * tmaWordBytes));
 }
 
 /// The direct schedule, before any staging: no run crosses a row.
@@ -90,7 +92,7 @@ qview::getDequantizeSchedules(QuantizedViewType view, MemRefType output,
   DequantizeSchedule tma = direct;
   tma.kind = ScheduleKind::Tma;
   tma.staged = true;
-  tma.bytesMultiple = DequantizeSchedule::tmaRowBytes;
+  tma.bytesMultiple = DequantizeSchedule::tmaWordBytes;
   return {tma, direct, general};
 }
 

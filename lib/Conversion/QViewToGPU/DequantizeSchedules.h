@@ -32,8 +32,8 @@ struct DequantizeSchedule {
   static constexpr int64_t runsPerThread = 4;
   static constexpr int64_t tmaStages = 4;
   static constexpr int64_t tmaTilesPerBlock = 8;
-  /// The tensor map sees the codes as rows of this many bytes.
-  static constexpr int64_t tmaRowBytes = 128;
+  /// The tensor map sees the codes as one row of words this wide.
+  static constexpr int64_t tmaWordBytes = 8;
 
   ScheduleKind kind;
   QuantizedViewType view;

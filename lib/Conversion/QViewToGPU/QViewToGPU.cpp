@@ -88,19 +88,15 @@ static void requireMultiple(IndexBuilder &b, Value value, int64_t multiple,
 static Value createTensorMap(IndexBuilder &b,
                              const DequantizeSchedule &schedule, Value codes,
                              Value bytes) {
-  constexpr int64_t rowBytes = DequantizeSchedule::tmaRowBytes;
-  Value rows = b.div(bytes, rowBytes);
+  TensorMapType type = schedule.getTensorMapType();
+  Value count = b.div(bytes, schedule.tmaWordBytes);
   // Coordinates are 32 bits wide.
-  cf::AssertOp::create(b, b.below(rows, int64_t{1} << 30),
-                       "the codes take less than 128 GiB");
-  Value matrix = memref::ReinterpretCastOp::create(
-      b, MemRefType::get({ShapedType::kDynamic, rowBytes}, b.getI8Type()),
-      codes,
-      /*offset=*/b.getIndexAttr(0),
-      /*sizes=*/ArrayRef<OpFoldResult>{rows, b.getIndexAttr(rowBytes)},
-      /*strides=*/
-      ArrayRef<OpFoldResult>{b.getIndexAttr(rowBytes), b.getIndexAttr(1)});
-  return TensorMapCreateOp::create(b, schedule.getTensorMapType(), matrix);
+  cf::AssertOp::create(b, b.below(count, int64_t{1} << 30),
+                       "the codes take less than 8 GiB");
+  Value words = memref::ViewOp::create(
+      b, MemRefType::get(ShapedType::kDynamic, type.getElementType()), codes,
+      b.index(int64_t{0}), count);
+  return TensorMapCreateOp::create(b, type, words);
 }
 
 static void buildLaunch(IndexBuilder &b, DequantizeOp op,

@@ -53,6 +53,7 @@ private:
   LogicalResult run(memref::DimOp op);
   LogicalResult run(memref::CastOp op);
   LogicalResult run(memref::ReinterpretCastOp op);
+  LogicalResult run(memref::ViewOp op);
   LogicalResult run(ValuesOp op);
   LogicalResult run(VariantsOp op);
   LogicalResult run(gpu::LaunchFuncOp op);
@@ -250,6 +251,18 @@ LogicalResult Planner::run(memref::ReinterpretCastOp op) {
   return define(op, std::move(value));
 }
 
+LogicalResult Planner::run(memref::ViewOp op) {
+  if (!isZeroInteger(op.getByteShift()))
+    return refuse(op, "the byte shift must be 0");
+  HostValue value = values.at(op.getSource());
+  value.shape.clear();
+  for (OpFoldResult size :
+       getMixedValues(op.getType().getShape(), op.getSizes(), op.getContext()))
+    value.shape.push_back(get(size));
+  value.strides = getDenseStrides(value.shape);
+  return define(op, std::move(value));
+}
+
 LogicalResult Planner::run(ValuesOp op) {
   HostValue value = values.at(op.getView());
   Expression bytes = 1;
@@ -351,8 +364,8 @@ LogicalResult Planner::run(VariantsOp op) {
 LogicalResult Planner::run(Operation *op) {
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<arith::ConstantOp, arith::CmpIOp, memref::DimOp, memref::CastOp,
-            memref::ReinterpretCastOp, ValuesOp, VariantsOp, gpu::LaunchFuncOp>(
-          [&](auto known) { return run(known); })
+            memref::ReinterpretCastOp, memref::ViewOp, ValuesOp, VariantsOp,
+            gpu::LaunchFuncOp>([&](auto known) { return run(known); })
       .Case([&](ShapeOp shape) {
         return define(
             shape,

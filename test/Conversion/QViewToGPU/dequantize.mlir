@@ -8,9 +8,9 @@
 !strided = memref<?x?xf16, strided<[?, ?], offset: ?>>
 
 // TMA-LABEL: gpu.func @expand_tma
-// TMA-SAME: !qview.tensor_map<tiled, box = 24x128xi8>
+// TMA-SAME: !qview.tensor_map<tiled, box = 192xi64>
 // TMA: qview.barrier_create : !qview.barrier<4>
-// TMA-COUNT-4: qview.tensor_map_load
+// TMA-COUNT-8: qview.tensor_map_load
 // TMA: scf.for
 // TMA-COUNT-4: qview.effective_scale
 // TMA: qview.barrier_wait
@@ -24,7 +24,7 @@
 // TMA: qview.variants ["tma", "direct", "general"]
 // OLD: qview.variants ["direct", "general"]
 // CHECK: cf.assert {{.*}} "the last extent is a multiple of 32"
-// TMA: cf.assert {{.*}} "the number of bytes of codes is a multiple of 128"
+// TMA: cf.assert {{.*}} "the number of bytes of codes is a multiple of 8"
 // TMA: qview.tensor_map_create
 func.func @expand(%w: !weights, %out: memref<?x?xf16>) {
   qview.dequantize %w into %out : !weights into memref<?x?xf16>
