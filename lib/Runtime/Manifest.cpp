@@ -52,7 +52,7 @@ static float readScale(const JsonCursor &json) {
   if (!json.isString())
     return json.number();
   return json.oneOf<float>(
-      {{"nan", NAN}, {"inf", INFINITY}, {"-inf", -INFINITY}});
+      {{"-0", -0.0f}, {"nan", NAN}, {"inf", INFINITY}, {"-inf", -INFINITY}});
 }
 
 static Scheme readScheme(const JsonCursor &json, size_t rank) {

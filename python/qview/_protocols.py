@@ -29,9 +29,10 @@ class Kind(enum.IntEnum):
 
 
 _BASES = {
+    # First, because NumPy's float64 is also a float.
+    "numpy.generic": Kind.NUMPY_SCALAR,
     "builtins.int": Kind.INTEGER,
     "builtins.float": Kind.REAL,
-    "numpy.generic": Kind.NUMPY_SCALAR,
     "builtins.bytes": Kind.BYTES,
     "builtins.NoneType": Kind.NULL,
     "numpy.ndarray": Kind.NUMPY,

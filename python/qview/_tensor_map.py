@@ -145,7 +145,7 @@ class TensorMap:
 def _load_source(box: tuple[int, ...], dtype: str) -> str:
     """A kernel that loads one box into shared memory, and copies it out."""
     element = TYPES[dtype].mlir
-    if "int" in dtype or TYPES[dtype].bits == 8:
+    if "int" in dtype:
         element = f"i{TYPES[dtype].bits}"
     shape = "".join(f"{extent}x" for extent in box) + element
     axes = range(len(box))

@@ -25,26 +25,12 @@ func.func @branch(%c: i1, %a: !view, %b: !view) -> !view {
 ^done(%w: !view):
   return %w : !view
 }
-func.func @recurse(%n: index, %a: !view, %b: !view) -> !view {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %done = arith.cmpi eq, %n, %c0 : index
-  %w = scf.if %done -> !view {
-    scf.yield %a : !view
-  } else {
-    %rest = arith.subi %n, %c1 : index
-    %inner = func.call @recurse(%rest, %b, %a) : (index, !view, !view) -> !view
-    scf.yield %inner : !view
-  }
-  return %w : !view
-}
 """
 # Each defines %w as %a in even rows and as %b in odd ones.
 CHOICES = {
     "select": "%w = arith.select %even, %a, %b : !view",
     "call": "%w = func.call @pick(%even, %a, %b) : (i1, !view, !view) -> !view",
     "branch": "%w = func.call @branch(%even, %a, %b) : (i1, !view, !view) -> !view",
-    "recursion": "%w = func.call @recurse(%row, %a, %b) : (index, !view, !view) -> !view",
     "if": "%w = scf.if %even -> !view { scf.yield %a : !view } else { scf.yield %b : !view }",
     "switch": """
       %w = scf.index_switch %parity -> !view

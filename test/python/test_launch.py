@@ -71,7 +71,7 @@ def read_only(array):
         (0, SRC.astype("f8"), "argument 0.*f32.*f64"),
         (0, SRC.astype(">f4"), "argument 0: expected this machine's byte order, got dtype >f4"),
         (0, SRC.astype(object), "argument 0: expected integers or floats, got dtype object"),
-        (0, SRC.reshape(8, 8), "argument 0.*1.*2"),
+        (0, SRC.reshape(8, 8), r"argument 0: expected shape \[\?\], got \[8, 8\]"),
         (0, np.zeros(128, "f4")[::2], "argument 0.*stride.*2"),
         (0, SRC[::-1], "argument 0.*stride.*-1"),
         (0, np.zeros(64, "f4,u1")["f0"], "argument 0: .* 4 bytes, got 5 bytes on axis 0"),

@@ -141,7 +141,9 @@ static json::Object describeScheme(QuantizedViewType view) {
 static json::Value describeConstant(FloatAttr constant) {
   if (!constant)
     return nullptr;
-  // JSON has no number for these.
+  // JSON has no number for these, or none that every reader keeps.
+  if (constant.getValue().isNegZero())
+    return "-0";
   if (constant.getValue().isNaN())
     return "nan";
   if (constant.getValue().isInfinity())
