@@ -55,9 +55,9 @@ def main() -> None:
         for result in RESULTS:
             for schedule in ("direct", "tma"):
                 traffic = traffic_of(scheme, result, schedule)
-                codes = worst_use([line for line in traffic if line.buffer.endswith("values")])
+                codes = worst_use([line for line in traffic if "(values)" in line.buffer])
                 results = worst_use([line for line in traffic if line.is_store])
-                scales = overall_use([line for line in traffic if line.buffer.endswith("scales")])
+                scales = overall_use([line for line in traffic if "(scales)" in line.buffer])
                 verdict = "met" if min(codes, results) >= TARGET else "missed"
                 print(
                     f"| {name} | {result} | {schedule} | {codes:.0%} | {results:.0%}"

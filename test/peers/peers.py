@@ -1,6 +1,7 @@
 """Compiles kernels with other compilers, and runs their PTX on the simulator."""
 
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,12 @@ SCHEDULES = [{}, {"schedule": "eager"}, {"schedule": "random", "seed": 1}, {"haz
 def nvcc(source, *flags, chip="sm_90a"):
     """The PTX of a CUDA source text."""
     command = [CUDA / "bin/nvcc", "-ptx", "-std=c++17", f"-arch={chip}", *flags]
-    command += ["--expt-relaxed-constexpr", "-x", "cu", "-", "-o", "/dev/stdout"]
-    done = subprocess.run(command, input=source, text=True, capture_output=True, check=False)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    # Not to a pipe: for some chips nvcc reads its output back.
+    with tempfile.NamedTemporaryFile("r", suffix=".ptx") as ptx:
+        command += ["--expt-relaxed-constexpr", "-x", "cu", "-", "-o", ptx.name]
+        done = subprocess.run(command, input=source, text=True, capture_output=True, check=False)
+        assert done.returncode == 0, done.stderr
+        return Path(ptx.name).read_text()
 
 
 def aligned(array):

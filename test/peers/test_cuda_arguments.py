@@ -65,10 +65,16 @@ def torch_tensors():
 
 def a_quantized_tensor():
     notes = install()
-    host = qview.quantize(torch.ones(256, 256), "nvfp4")
+    host = qview.QuantizedTensor(
+        torch.zeros(256, 128, dtype=torch.uint8),
+        torch.zeros(256, 16, dtype=torch.uint8),
+        "nvfp4",
+        (256, 256),
+        global_scale=0.5,
+    )
     values, scales = on_gpu(host.values), on_gpu(host.scales)
     w = qview.QuantizedTensor(values, scales, "nvfp4", host.shape, host.global_scale)
-    assert w.dequantize("bfloat16").shape == host.shape
+    w.dequantize(out=on_gpu(torch.empty(host.shape, dtype=torch.bfloat16)))
     assert (notes.launches, notes.transfers, notes.stream) == (1, 0, idle_gpu.STREAM)
 
     odd = on_gpu(torch.zeros(values.numel() + 1, dtype=torch.uint8)[1:].view(values.shape))

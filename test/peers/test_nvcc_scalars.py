@@ -1,7 +1,6 @@
 """CUDA expressions, compiled by nvcc with libdevice, against NumPy and exact arithmetic."""
 
 import contextlib
-import functools
 import itertools
 import math
 from fractions import Fraction
@@ -191,7 +190,9 @@ def integer_cases():
         lambda a, b, c: a >> b % 16 & (1 << c % 16) - 1,
     )
     yield Case(
-        "uint32_t", "cuda::bitmask(a & 15, b & 15)", lambda a, b, c: (1 << b % 16) - 1 << a % 16
+        "uint32_t",
+        "cuda::bitmask<uint32_t>(a & 15, b & 15)",
+        lambda a, b, c: (1 << b % 16) - 1 << a % 16,
     )
 
 
@@ -298,7 +299,7 @@ def half_cases():
 CASES = [*integer_cases(), *float_cases(), *half_cases()]
 
 
-@functools.cache
+@pytest.fixture(scope="module")
 def ptx():
     source = (
         "#include <cstdint>\n#include <cuda/bit>\n#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n"
@@ -337,12 +338,12 @@ def inputs(case):
 @pytest.mark.parametrize(
     "number", range(len(CASES)), ids=[f"{c.source}: {c.expression}" for c in CASES]
 )
-def test_expression(number, run):
+def test_expression(number, ptx, run):
     case = CASES[number]
     values = inputs(case)
     out = np.zeros(COUNT, DTYPES[case.result or case.source])
     threads = COUNT // 2 if case.source.endswith("2") else COUNT
-    run(ptx(), f"case{number}", [values, out], grid=threads // 128, block=128, schedules=[{}])
+    run(ptx, f"case{number}", [values, out], grid=threads // 128, block=128, schedules=[{}])
     with np.errstate(all="ignore"):
         numbers = values if case.source in INTEGERS else values.astype(np.float64)
         expected = [case.reference(*triple) for triple in numbers.T.tolist()]

@@ -25,6 +25,8 @@ TYPES = {
 }
 # Triton leaves out these fences, and its kernels work.
 TOLERATED = ("follows the mbarrier.init", "follows the read", "follows the cp.async write")
+# It also refills the registers of A before the last wgmma on them is known to be done.
+TOLERATED += ("overwrites an input of the wgmma",)
 
 
 class Tiles:
@@ -126,7 +128,7 @@ def scale(src, scales, dst, BLOCK: tl.constexpr):
     [
         (np.int8, ml_dtypes.bfloat16, 90),
         (ml_dtypes.float8_e4m3fn, np.float16, 90),
-        (ml_dtypes.float8_e5m2, ml_dtypes.bfloat16, 80),
+        (ml_dtypes.float8_e5m2, np.float16, 80),
         (np.uint8, np.float32, 100),
     ],
 )
@@ -234,13 +236,15 @@ def tiled_matmul(
     rhs,
     out,
     depth,
+    ROWS: tl.constexpr,
+    COLUMNS: tl.constexpr,
     STEP: tl.constexpr,
     FLIP_A: tl.constexpr,
     FLIP_B: tl.constexpr,
     DOUBLE: tl.constexpr,
 ):
-    top, left = tl.program_id(0) * out.block_shape[0], tl.program_id(1) * out.block_shape[1]
-    total = tl.zeros(out.block_shape, tl.float32)
+    top, left = tl.program_id(0) * ROWS, tl.program_id(1) * COLUMNS
+    total = tl.zeros([ROWS, COLUMNS], tl.float32)
     for k in range(0, depth, STEP):
         a = lhs.load([k, top]).T if FLIP_A else lhs.load([top, k])
         b = rhs.load([left, k]).T if FLIP_B else rhs.load([k, left])
@@ -267,7 +271,8 @@ def test_matmul_with_tma(step, columns, flip_a, flip_b, double, warps, launch):
     lhs = Tiles(aligned(a.T), (step, rows)) if flip_a else Tiles(a, (rows, step))
     rhs = Tiles(aligned(b.T), (columns, step)) if flip_b else Tiles(b, (step, columns))
     grid = (triton.cdiv(136, rows), triton.cdiv(72, columns), 1)
-    constants = {"STEP": step, "FLIP_A": flip_a, "FLIP_B": flip_b, "DOUBLE": double}
+    constants = {"ROWS": rows, "COLUMNS": columns, "STEP": step}
+    constants |= {"FLIP_A": flip_a, "FLIP_B": flip_b, "DOUBLE": double}
     launch(tiled_matmul, grid, lhs, rhs, Tiles(out, (rows, columns)), 264, warps=warps, **constants)
     assert_same(out, a.astype(np.float32) @ b.astype(np.float32) * (1 + double))
 
@@ -276,8 +281,8 @@ def test_matmul_with_tma(step, columns, flip_a, flip_b, double, warps, launch):
 def attention(queries, keys, values, out, length):
     q = queries.load([0, 0])
     peak = tl.full([64], -float("inf"), tl.float32)
-    weight, total = tl.zeros([64], tl.float32), tl.zeros(out.block_shape, tl.float32)
-    for start in range(0, length, keys.block_shape[0]):
+    weight, total = tl.zeros([64], tl.float32), tl.zeros([64, 32], tl.float32)
+    for start in range(0, length, 64):
         scores = tl.dot(q, keys.load([start, 0]).T)
         new_peak = tl.maximum(peak, tl.max(scores, axis=1))
         p, decay = tl.exp(scores - new_peak[:, None]), tl.exp(peak - new_peak)

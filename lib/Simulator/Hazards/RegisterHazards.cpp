@@ -39,8 +39,16 @@ void RegisterHazards::observe(Warp &warp, const Instruction &instruction,
     if (operand.isConstant)
       continue;
     Register &entry = state.registers[operand.slot];
-    if (entry.wgmma > state.finished &&
-        (entry.isAccumulator || operand.isWritten))
+    bool isBusy = entry.wgmma > state.finished;
+    // Triton does this, and counts on ptxas to give the new value a register.
+    if (isBusy && !entry.isAccumulator && operand.isWritten &&
+        !block.hasWarned(warp.pc))
+      block.warn(warp.report(
+          ReportKind::BusyOperand, firstLane(lanes),
+          concat(
+              "this instruction overwrites an input of the wgmma at PTX line ",
+              entry.wgmmaLine, ", which may still be reading it")));
+    if (isBusy && entry.isAccumulator)
       warp.fail(
           ReportKind::BusyOperand, firstLane(lanes), "this instruction ",
           operand.isWritten ? "writes" : "reads",

@@ -324,6 +324,9 @@ void decodeConvert(Decoder &decoder) {
     decodePairModifiers(decoder, conversion);
   else
     decodeScalarModifiers(decoder, conversion);
+  // Triton widens and narrows busy f16 accumulators, and ptxas cancels the two.
+  if (isInteger(conversion.to) && isInteger(conversion.from))
+    decoder.instruction.registerUse = RegisterUse::Move;
   decoder.result(conversion.to, Decoder::AtLeast);
   decoder.source(conversion.from, Decoder::AtLeast);
   if (isPair(conversion.to) && !isPair(conversion.from))

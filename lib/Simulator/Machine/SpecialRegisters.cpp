@@ -37,6 +37,8 @@ std::optional<SpecialSlot> findSpecialRegister(std::string_view name,
       {"%lanemask_gt", VALUE(-(laneBit(lane) * 2))},
       {"%cluster_ctarank", VALUE(0)},
       {"%cluster_nctarank", VALUE(1)},
+      // Time stands still. libcu++ reads it only to back off while it waits.
+      {"%globaltimer", VALUE(0)},
       {"%dynamic_smem_size", VALUE(warp.block.grid.launch.dynamicSharedBytes)},
   };
   bool isAxis = component == ".x" || component == ".y" || component == ".z";

@@ -41,10 +41,15 @@ void Warp::reset() {
   alive = existing;
   active = carry = timedOut = 0;
   paths = {{0, alive}};
-  for (const SpecialSlot &special : kernel.specials)
-    for (unsigned lane = 0; lane < warpSize; ++lane)
-      words<uint32_t>(special.operand)[lane] =
-          special.value(*this, lane, special.axis);
+  for (const SpecialSlot &special : kernel.specials) {
+    for (unsigned lane = 0; lane < warpSize; ++lane) {
+      uint32_t value = special.value(*this, lane, special.axis);
+      if (special.operand.bits == 64)
+        words<uint64_t>(special.operand)[lane] = value;
+      else
+        words<uint32_t>(special.operand)[lane] = value;
+    }
+  }
 }
 
 bool Warp::isRunnable() const {

@@ -75,7 +75,7 @@ std::optional<Operand> Linker::findRegister(const syntax::Operand &operand) {
           findSpecialRegister(name, operand.component)) {
     auto [found, isNew] = specials.try_emplace({name, operand.component});
     if (isNew) {
-      special->operand = allocate(32);
+      special->operand = allocate(name == "%globaltimer" ? 64 : 32);
       special->operand.isConstant = true;
       result.specials.push_back(*special);
       found->second = special->operand;
