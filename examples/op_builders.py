@@ -29,7 +29,7 @@ def build_module() -> ir.Module:
         w, x, y = function.entry_block.arguments
         row = gpu.global_id(gpu.Dimension.x)
         start, step = arith.constant(index, 0), arith.constant(index, LANES)
-        columns = qv.shape(index, w, 1)
+        columns = qv.shape(w, 1)
         loop = scf.ForOp(start, columns, step, [arith.constant(f32, 0.0)])
         with ir.InsertionPoint(loop.body):
             column = loop.induction_variable

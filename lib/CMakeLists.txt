@@ -1,4 +1,5 @@
 add_subdirectory(Chip)
+add_subdirectory(Scalar)
 add_subdirectory(Dialect)
 add_subdirectory(Conversion)
 add_subdirectory(Target)

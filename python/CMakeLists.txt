@@ -29,8 +29,12 @@ declare_mlir_python_sources(QViewPythonSources
     _arrays.py
     _checks.py
     _device.py
+    _elements.py
     _errors.py
     _kernel.py
+    _layouts.py
+    _packing.py
+    _parts.py
     _protocols.py
     _quantize.py
     _runtime.pyi
@@ -38,6 +42,7 @@ declare_mlir_python_sources(QViewPythonSources
     _simulation.py
     _tensor.py
     _tensor_map.py
+    _tile_kernels.py
     _tools.py
     _types.py
     py.typed)

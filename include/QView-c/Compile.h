@@ -25,6 +25,8 @@ typedef struct QViewCompileOptions {
   bool portable;
   /// Put `.loc` directives in the PTX that name the MLIR source lines.
   bool lineInfo;
+  /// Copy tiles with cp.async and plain stores, which every chip has, not TMA.
+  bool cpAsync;
   /// Neither read nor fill the caches.
   bool skipCache;
 } QViewCompileOptions;

@@ -9,7 +9,8 @@
 //
 // A `Get` function that takes a location verifies its parameters. If they are
 // wrong, it reports a diagnostic there and returns null. Keywords, such as
-// "mul" or "workgroup", are spelled as in the IR.
+// "mul" or "workgroup", are spelled as in the IR. Layouts are made from
+// their text, with `mlirAttributeParseGet`.
 //
 //===----------------------------------------------------------------------===//
 
@@ -42,10 +43,23 @@ typedef struct QViewExtents {
 
 bool qviewAttributeIsAScheme(MlirAttribute attr);
 MlirTypeID qviewSchemeAttrGetTypeID(void);
+/// What a scheme may also have. All zeros leaves them out.
+typedef struct QViewSchemeOptions {
+  /// Of quantized scales, whose type is then f32.
+  MlirAttribute scaleScheme;
+  bool storesZeros;
+  int64_t zeroBias;
+  MlirType offsetType;
+  /// A dense array of f32.
+  MlirAttribute table;
+} QViewSchemeOptions;
+
 /// `global` is "none", "mul" or "div".
 MlirAttribute qviewSchemeAttrGet(MlirLocation loc, MlirType elementType,
                                  QViewExtents block, MlirType scaleType,
-                                 MlirStringRef global);
+                                 MlirStringRef global,
+                                 QViewSchemeOptions options);
+QViewSchemeOptions qviewSchemeAttrGetOptions(MlirAttribute attr);
 MlirType qviewSchemeAttrGetElementType(MlirAttribute attr);
 QViewExtents qviewSchemeAttrGetBlock(MlirAttribute attr);
 MlirType qviewSchemeAttrGetScaleType(MlirAttribute attr);
@@ -68,30 +82,50 @@ bool qviewAttributeIsABuffer(MlirAttribute attr);
 MlirTypeID qviewBufferAttrGetTypeID(void);
 /// A null `layout` is the dense one.
 MlirAttribute qviewBufferAttrGet(MlirLocation loc, MlirAttribute layout,
-                                 MlirStringRef space, int64_t align);
+                                 MlirStringRef space, int64_t align,
+                                 int64_t swizzle);
 MlirAttribute qviewBufferAttrGetLayout(MlirAttribute attr);
 MlirStringRef qviewBufferAttrGetSpace(MlirAttribute attr);
 int64_t qviewBufferAttrGetAlign(MlirAttribute attr);
+int64_t qviewBufferAttrGetSwizzle(MlirAttribute attr);
 
 //===----------------------------------------------------------------------===//
 // Types
 //===----------------------------------------------------------------------===//
 
+bool qviewTypeIsAView(MlirType type);
+MlirTypeID qviewViewTypeGetTypeID(void);
+MlirType qviewViewTypeGet(MlirLocation loc, MlirType storage, bool writable,
+                          int64_t swizzle);
+MlirType qviewViewTypeGetStorage(MlirType type);
+int64_t qviewViewTypeGetSwizzle(MlirType type);
+
+/// Each takes a plain or a quantized view.
+MlirType qviewViewTypeWithLayout(MlirLocation loc, MlirType type,
+                                 MlirAttribute layout);
+/// An array attribute.
+MlirAttribute qviewViewTypeGetLayouts(MlirType type);
+bool qviewViewTypeIsWritable(MlirType type);
+
+/// Null gives the default.
+typedef struct QViewBufferAttrs {
+  MlirAttribute values, scales, zeros, offsets;
+} QViewBufferAttrs;
+
 bool qviewTypeIsAQuantizedView(MlirType type);
 MlirTypeID qviewQuantizedViewTypeGetTypeID(void);
-/// An empty `multipleOf`, and null `values` and `scales`, give the defaults.
+/// An empty `multipleOf` promises nothing.
 MlirType qviewQuantizedViewTypeGet(MlirLocation loc, QViewExtents shape,
                                    MlirType resultType, MlirAttribute scheme,
                                    MlirAttribute knownScale,
                                    QViewExtents multipleOf,
-                                   MlirAttribute values, MlirAttribute scales);
+                                   QViewBufferAttrs buffers, bool writable);
 QViewExtents qviewQuantizedViewTypeGetShape(MlirType type);
 MlirType qviewQuantizedViewTypeGetResultType(MlirType type);
 MlirAttribute qviewQuantizedViewTypeGetScheme(MlirType type);
 MlirAttribute qviewQuantizedViewTypeGetKnownScale(MlirType type);
 QViewExtents qviewQuantizedViewTypeGetMultipleOf(MlirType type);
-MlirAttribute qviewQuantizedViewTypeGetValues(MlirType type);
-MlirAttribute qviewQuantizedViewTypeGetScales(MlirType type);
+QViewBufferAttrs qviewQuantizedViewTypeGetBuffers(MlirType type);
 
 bool qviewTypeIsAPacked(MlirType type);
 MlirTypeID qviewPackedTypeGetTypeID(void);
@@ -100,10 +134,19 @@ MlirType qviewPackedTypeGet(MlirLocation loc, int64_t count,
 int64_t qviewPackedTypeGetCount(MlirType type);
 MlirType qviewPackedTypeGetElementType(MlirType type);
 
+/// Empty lists are left out.
+typedef struct QViewTensorMapOptions {
+  QViewExtents lower, upper, elementStrides;
+  int64_t swizzle, interleave, l2Promotion;
+  MlirStringRef fill;
+} QViewTensorMapOptions;
+
 bool qviewTypeIsATensorMap(MlirType type);
 MlirTypeID qviewTensorMapTypeGetTypeID(void);
 MlirType qviewTensorMapTypeGet(MlirLocation loc, MlirStringRef mode,
-                               QViewExtents box, MlirType elementType);
+                               QViewExtents box, MlirType elementType,
+                               QViewTensorMapOptions options);
+QViewTensorMapOptions qviewTensorMapTypeGetOptions(MlirType type);
 MlirStringRef qviewTensorMapTypeGetMode(MlirType type);
 QViewExtents qviewTensorMapTypeGetBox(MlirType type);
 MlirType qviewTensorMapTypeGetElementType(MlirType type);

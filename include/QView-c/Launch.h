@@ -65,8 +65,20 @@ typedef enum QViewGlobalLevel {
   QViewGlobalDivides,
 } QViewGlobalLevel;
 
-/// A quantized tensor. Its scheme must mean the same as the kernel's.
+/// One layout of a quantized tensor; see docs/manifest.md.
+typedef struct QViewLayout {
+  /// Such as "slice", or a buffer's name for that buffer's digits.
+  const char *kind;
+  const int64_t *numbers;
+  size_t numNumbers;
+  /// For "gather"; otherwise null.
+  const QViewBuffer *indices;
+} QViewLayout;
+
+/// A quantized tensor. Its scheme and layouts must mean the same as the
+/// kernel's. Leave at zero what it does not have.
 typedef struct QViewQuantized {
+  /// Of the stored tensor.
   size_t rank;
   const int64_t *shape;
   /// MLIR names, such as "f6E2M3FN" or "si4", and "f8E8M0FNU".
@@ -83,6 +95,19 @@ typedef struct QViewQuantized {
   const QViewBuffer *globalScale;
   /// For `known_scale<whole>`; otherwise null.
   const float *wholeScale;
+  /// Packed like `values`, in the shape of the scales.
+  const QViewBuffer *zeros;
+  int64_t zeroBias;
+  /// In the shape of the scales, and the MLIR name of their type.
+  const QViewBuffer *offsets;
+  const char *offset;
+  /// One entry for each code.
+  const float *table;
+  /// Takes the place of `scales`.
+  const struct QViewQuantized *quantizedScales;
+  /// The digits of each buffer that has them, and then the chain.
+  const QViewLayout *layouts;
+  size_t numLayouts;
 } QViewQuantized;
 
 typedef struct QViewIm2col {
@@ -106,6 +131,10 @@ typedef struct QViewTensorMap {
   uint32_t swizzleBytes;
   /// Load NaN, not zero, from outside the tensor.
   bool fillNaN;
+  /// 0, or the 16 or 32 bytes that the last axis has.
+  uint32_t interleaveBytes;
+  /// 0, 64, 128 or 256.
+  uint32_t l2PromotionBytes;
 } QViewTensorMap;
 
 /// Applies the limits that a launch would.

@@ -9,6 +9,7 @@ add_qview_library(QViewRuntime
   Error.cpp
   Evaluate.cpp
   Execution.cpp
+  Formats.cpp
   Manifest.cpp
   Module.cpp
   Plan.cpp
@@ -18,5 +19,5 @@ add_qview_library(QViewRuntime
   TensorMap.cpp
   Trace.cpp
 
-  LINK QViewSimulator QViewUpstream ${CMAKE_DL_LIBS}
+  LINK QViewScalar QViewSimulator QViewUpstream ${CMAKE_DL_LIBS}
   )

@@ -6,16 +6,13 @@
 
 #include "Call.h"
 
+#include "Formats.h"
 #include "QView/Runtime/Element.h"
 #include "QView/Runtime/Error.h"
 #include "QView/Runtime/TensorMap.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MathExtras.h"
-
-#include <bit>
-#include <cmath>
-#include <cstring>
 
 using namespace llvm;
 using namespace qview::runtime;
@@ -81,108 +78,6 @@ static Error checkShape(const ArgumentSpec &spec, ArrayRef<int64_t> shape) {
                 formatList(shape));
 }
 
-static Error checkScheme(const Scheme &scheme, const QViewQuantized &tensor) {
-  if (StringRef element = tensor.element; element != scheme.element)
-    return refuse("expected a scheme with {0} elements, got {1}",
-                  scheme.element, element);
-  if (StringRef scale = tensor.scale; scale != scheme.scale)
-    return refuse("expected a scheme with {0} scales, got {1}", scheme.scale,
-                  scale);
-  if (tensor.globalLevel != scheme.global) {
-    auto describe = [](QViewGlobalLevel level) {
-      return level == QViewGlobalMultiplies ? "a global scale that multiplies"
-             : level == QViewGlobalDivides  ? "a global scale that divides"
-                                            : "no global scale";
-    };
-    return refuse("expected a scheme with {0}, got one with {1}",
-                  describe(scheme.global), describe(tensor.globalLevel));
-  }
-
-  // Blocks that reach past the tensor's edge all mean the same.
-  auto clip = [&](const int64_t *block) {
-    SmallVector<int64_t, 5> clipped(tensor.shape, tensor.shape + tensor.rank);
-    for (auto [axis, extent] : enumerate(clipped))
-      if (block[axis] != 0)
-        extent = std::min(extent, block[axis]);
-    return clipped;
-  };
-  if (clip(scheme.block.data()) != clip(tensor.block))
-    return refuse("expected a scheme with blocks of {0}, got {1}",
-                  formatList(clip(scheme.block.data())),
-                  formatList(clip(tensor.block)));
-  return Error::success();
-}
-
-static Expected<float> readGlobalScale(const QViewBuffer &array) {
-  Buffer buffer;
-  if (Error error = buffer.describe(array))
-    return error;
-  if (StringRef(array.element) != "f32" || buffer.size != sizeof(float))
-    return refuse("expected one f32 as the global scale, got {0} of shape {1}",
-                  array.element, formatList(buffer.shape()));
-  if (!buffer.isOnHost())
-    return refuse("known_scale<global> takes the global scale as a number, got "
-                  "CUDA memory; pass a number, or use known_scale<none>");
-  float scale = 0;
-  std::memcpy(&scale, array.data, sizeof scale);
-  return scale;
-}
-
-static bool isSameScale(float lhs, float rhs) {
-  return std::bit_cast<uint32_t>(lhs) == std::bit_cast<uint32_t>(rhs) ||
-         (std::isnan(lhs) && std::isnan(rhs));
-}
-
-/// The scale that the kernel takes in a register, or 0 if it takes none.
-static Expected<float> findKnownScale(const ArgumentSpec &spec,
-                                      const QViewQuantized &tensor) {
-  bool takesWhole = spec.knownScale == KnownScale::Whole;
-  if (tensor.wholeScale && !takesWhole)
-    return refuse("expected a tensor with scales, got one with a whole scale, "
-                  "which only known_scale<whole> uses");
-  if (spec.knownScale == KnownScale::None)
-    return 0.0f;
-
-  std::optional<float> scale;
-  if (tensor.wholeScale)
-    scale = *tensor.wholeScale;
-  else if (takesWhole && (tensor.scales || !spec.constantScale))
-    return refuse("known_scale<whole> never reads scales, so it expected a "
-                  "tensor with a whole scale, got one without");
-  else if (!takesWhole && tensor.globalScale)
-    if (Error error = readGlobalScale(*tensor.globalScale).moveInto(scale))
-      return error;
-
-  if (!scale && !spec.constantScale)
-    return refuse("expected a tensor with a global scale, got one without");
-  if (scale && spec.constantScale && !isSameScale(*scale, *spec.constantScale))
-    return refuse("expected the scale {0:e8}, which the type fixes, got {1:e8}",
-                  *spec.constantScale, *scale);
-  return scale ? *scale : *spec.constantScale;
-}
-
-static Error checkTensorMap(const ArgumentSpec &spec,
-                            const QViewTensorMap &map) {
-  if (!map.box)
-    return refuse("expected a tiled tensor map, got an im2col one");
-  ArrayRef<int64_t> box(map.box, map.buffer.rank);
-  if (box != ArrayRef(spec.box))
-    return refuse("expected a tensor map with box {0}, got {1}",
-                  formatList(spec.box), formatList(box));
-  // The kernel's addresses and byte counts take these for granted.
-  if (map.swizzleBytes)
-    return refuse("expected a tensor map with no swizzle, got {0} bytes",
-                  map.swizzleBytes);
-  if (map.fillNaN)
-    return refuse("expected a tensor map that fills with zero, got NaN");
-  ArrayRef<int64_t> steps(map.elementStrides,
-                          map.elementStrides ? box.size() : 0);
-  if (any_of(steps, [](int64_t step) { return step != 1; }))
-    return refuse("expected a tensor map with element strides of 1, got {0}",
-                  formatList(steps));
-  return TensorMap::create(map).takeError();
-}
-
 Error Call::bindArgument(unsigned index) {
   const ArgumentSpec &spec = signature.arguments[index];
   const QViewArgument &given = arguments[index];
@@ -216,32 +111,46 @@ Error Call::bindArgument(unsigned index) {
     value.shape = {given.quantized->shape, given.quantized->rank};
     if (Error error = checkShape(spec, value.shape))
       return error;
-    if (Error error = checkScheme(spec.scheme, *given.quantized))
+    if (Error error = checkFormat(spec, *given.quantized))
       return error;
     return findKnownScale(spec, *given.quantized).moveInto(value.real);
   case QViewArgumentTensorMap:
     value.shape = {given.tensorMap->buffer.shape, given.tensorMap->buffer.rank};
-    return checkTensorMap(spec, *given.tensorMap);
+    return checkTensorMap(spec.map, *given.tensorMap);
   default:
     value.real = given.real;
     return Error::success();
   }
 }
 
-static const QViewBuffer *findArray(Role role, const QViewArgument &argument) {
-  switch (role) {
-  case Role::Data:
+static const QViewBuffer *findArray(const BufferSpec &spec,
+                                    const QViewArgument &argument) {
+  if (spec.role == Role::Data)
     return argument.buffer;
-  case Role::Values:
-    return argument.quantized->values;
-  case Role::Scales:
-    return argument.quantized->scales;
-  case Role::Global:
-    return argument.quantized->globalScale;
-  case Role::Map:
+  if (spec.role == Role::Map)
     return &argument.tensorMap->buffer;
+  const QViewQuantized &tensor = *argument.quantized,
+                       *inner = tensor.quantizedScales;
+  switch (spec.role) {
+  case Role::Values:
+    return tensor.values;
+  case Role::Scales:
+    return inner ? inner->values : tensor.scales;
+  case Role::Zeros:
+    return tensor.zeros;
+  case Role::Offsets:
+    return tensor.offsets;
+  case Role::ScaleScales:
+    return inner ? inner->scales : nullptr;
+  case Role::ScaleZeros:
+    return inner ? inner->zeros : nullptr;
+  case Role::ScaleOffsets:
+    return inner ? inner->offsets : nullptr;
+  case Role::Indices:
+    return tensor.layouts[spec.layout].indices;
+  default:
+    return tensor.globalScale;
   }
-  llvm_unreachable("unknown role");
 }
 
 Error Call::bindBuffer(const BufferSpec &spec, Buffer &buffer) const {
@@ -249,25 +158,41 @@ Error Call::bindBuffer(const BufferSpec &spec, Buffer &buffer) const {
   if (spec.role != Role::Data && spec.role != Role::Map)
     buffer.part = spec.name;
   buffer.written = spec.written;
+  buffer.wholeWords = spec.wholeWords;
   buffer.alignment =
       spec.role == Role::Map ? tensorMapAlignment : spec.alignment;
 
-  const QViewBuffer *array = findArray(spec.role, arguments[spec.argument]);
+  const QViewBuffer *array = findArray(spec, arguments[spec.argument]);
   if (!array)
     return refuse("expected an array of {0}, got none", spec.element);
-  if (!canStandFor(array->element, spec.element))
+  if (!spec.atLeast && !canStandFor(array->element, spec.element))
     return refuse("expected elements of type {0}, got {1}", spec.element,
                   StringRef(array->element));
   if (Error error = buffer.describe(*array))
     return error;
-  if (spec.role == Role::Global && buffer.size == buffer.elementBytes)
-    return checkAlignment(buffer);
-  if (array->rank != spec.rank)
+  bool hasAnyRank = spec.atLeast || (spec.role == Role::Global &&
+                                     buffer.size == buffer.elementBytes);
+  if (array->rank != spec.rank && !hasAnyRank)
     return refuse("expected an array of rank {0}, got shape {1}", spec.rank,
                   formatList(buffer.shape()));
   if (spec.written && array->readOnly)
     return refuse("expected a writable array, got a read-only one");
   return checkAlignment(buffer);
+}
+
+static Error checkRawBytes(const Buffer &buffer, int64_t needed) {
+  int64_t stride = 1;
+  for (auto [extent, found] :
+       zip(reverse(buffer.shape()), reverse(buffer.strides))) {
+    if (extent > 1 && found != stride && !buffer.isEmpty())
+      return refuse("expected an array without gaps, got strides {0}; pass a "
+                    "contiguous copy",
+                    formatList(buffer.strides));
+    stride *= extent;
+  }
+  if (static_cast<int64_t>(buffer.size) < needed)
+    return refuse("expected at least {0} bytes, got {1}", needed, buffer.size);
+  return Error::success();
 }
 
 Error Call::checkLayout(const BufferSpec &spec, Buffer &buffer) const {
@@ -276,6 +201,8 @@ Error Call::checkLayout(const BufferSpec &spec, Buffer &buffer) const {
   SmallVector<int64_t, 5> shape(spec.rank);
   if (Error error = evaluate(spec.shape, shape))
     return error;
+  if (spec.atLeast)
+    return checkRawBytes(buffer, shape.front());
   if (buffer.shape() != ArrayRef(shape))
     return refuse("expected shape {0}, got {1}", formatList(shape),
                   formatList(buffer.shape()));

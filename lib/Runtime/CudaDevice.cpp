@@ -273,12 +273,12 @@ Expected<sim::TensorMapBytes> CudaDevice::encode(const TensorMap &map,
                          map.lower.data(), map.upper.data(), map.channels,
                          map.pixels, map.elementStrides.data(),
                          cuda::tensorMapInterleaveNone, swizzle,
-                         cuda::tensorMapPromote128Bytes, fill)
+                         map.l2Promotion, fill)
           : context.call(&Driver::encodeTiled, bytes.data(), element, map.rank,
                          base, map.dims.data(), map.strides.data(),
                          map.box.data(), map.elementStrides.data(),
                          cuda::tensorMapInterleaveNone, swizzle,
-                         cuda::tensorMapPromote128Bytes, fill);
+                         map.l2Promotion, fill);
   if (Error error = context.check(result, "encode a tensor map"))
     return error;
   return bytes;

@@ -33,7 +33,6 @@ inline constexpr int functionMaxDynamicSharedBytes = 8;
 inline constexpr int jitErrorLog = 5;
 inline constexpr int jitErrorLogBytes = 6;
 inline constexpr int tensorMapInterleaveNone = 0;
-inline constexpr int tensorMapPromote128Bytes = 2;
 
 // X(member, exported symbol, parameter types)
 #define QVIEW_CUDA_FUNCTIONS(X)                                                \

@@ -65,6 +65,10 @@ Expected<int64_t> Call::evaluate(const Expression &expression) const {
     return buffers[expression.index].strides[expression.axis];
   case Op::Scalar:
     return values[expression.index].integer;
+  case Op::Layout:
+    return arguments[expression.index]
+        .quantized->layouts[expression.axis]
+        .numbers[expression.constant];
   case Op::Grid:
     return grid[expression.axis];
   case Op::Block:
@@ -119,6 +123,9 @@ std::string Call::explain(const Assumption &assumption) const {
     else if (node.op == Op::Scalar)
       fact = formatv("argument {0} is {1}", node.index,
                      values[node.index].integer);
+    else if (node.op == Op::Layout)
+      fact = formatv("argument {0} has {1} there", node.index,
+                     cantFail(evaluate(node)));
     else if (node.op == Op::Grid)
       fact = "the grid is " + formatList(grid);
     else if (node.op == Op::Block)

@@ -55,6 +55,54 @@ static float readScale(const JsonCursor &json) {
       {{"-0", -0.0f}, {"nan", NAN}, {"inf", INFINITY}, {"-inf", -INFINITY}});
 }
 
+static int64_t readOrZero(const JsonCursor &json) {
+  return json.isNull() ? 0 : json.integer();
+}
+
+static bool readFlag(const JsonCursor &json) {
+  return !json.isNull() && json.boolean();
+}
+
+static MapSpec readMap(const JsonCursor &json) {
+  MapSpec map;
+  map.element = json["element"].string();
+  bool isIm2col =
+      json["mode"].oneOf<bool>({{"tiled", false}, {"im2col", true}});
+  map.box = readEach(isIm2col ? json["box"].items(2) : json["box"].items(),
+                     readInteger);
+  if (isIm2col) {
+    map.lower = readEach(json["lower"].items(), readInteger);
+    map.upper = readEach(json["upper"].items(map.lower.size()), readInteger);
+    if (map.lower.empty())
+      json["lower"].complain("expected at least one entry");
+  }
+  map.elementStrides.assign(isIm2col ? map.lower.size() + 2 : map.box.size(),
+                            1);
+  if (!json["element_strides"].isNull())
+    map.elementStrides =
+        readEach(json["element_strides"].items(map.rank()), readInteger);
+  map.swizzle = readOrZero(json["swizzle"]);
+  map.interleave = readOrZero(json["interleave"]);
+  map.l2Promotion = readOrZero(json["l2_promotion"]);
+  map.fillsNaN =
+      !json["fill"].isNull() && json["fill"].oneOf<bool>({{"nan", true}});
+  return map;
+}
+
+QViewTensorMap MapSpec::describe(const QViewBuffer &array,
+                                 QViewIm2col &window) const {
+  QViewTensorMap map = {array,   box.data(), nullptr,    elementStrides.data(),
+                        swizzle, fillsNaN,   interleave, l2Promotion};
+  map.buffer.element = element.c_str();
+  if (!lower.empty()) {
+    window = {lower.data(), upper.data(), /*channels=*/box[1],
+              /*pixels=*/box[0]};
+    map.box = nullptr;
+    map.im2col = &window;
+  }
+  return map;
+}
+
 static Scheme readScheme(const JsonCursor &json, size_t rank) {
   Scheme scheme;
   scheme.element = json["element"].string();
@@ -64,6 +112,17 @@ static Scheme readScheme(const JsonCursor &json, size_t rank) {
         {{"mul", QViewGlobalMultiplies}, {"div", QViewGlobalDivides}});
   for (const JsonCursor &extent : json["block"].items(rank))
     scheme.block.push_back(readExtent(extent).value_or(0));
+  scheme.storesZeros = readFlag(json["stores_zeros"]);
+  scheme.zeroBias = readOrZero(json["zero_bias"]);
+  if (!json["offset"].isNull())
+    scheme.offset = json["offset"].string();
+  if (!json["table"].isNull()) {
+    unsigned bits = Element::parse(scheme.element).value_or(Element()).bits;
+    scheme.table =
+        readEach(json["table"].items(1U << std::min(bits, 8U)), readScale);
+  }
+  if (!json["scale_scheme"].isNull())
+    scheme.scaleScheme.push_back(readScheme(json["scale_scheme"], rank));
   return scheme;
 }
 
@@ -125,17 +184,22 @@ void SignatureReader::declareArgument(const JsonCursor &json) {
   argument.type = json["type"].string();
 
   if (argument.kind == ArgumentKind::TensorMap) {
-    json["mode"].oneOf<bool>({{"tiled", true}});
-    argument.box = readEach(json["box"].items(), readInteger);
-    argument.shape.resize(argument.box.size());
+    argument.map = readMap(json);
+    argument.shape.resize(argument.map.rank());
     BufferSpec &buffer = signature.buffers.emplace_back();
     buffer.role = Role::Map;
     buffer.argument = signature.arguments.size();
     buffer.name = "data";
-    buffer.element = json["element"].string();
-    buffer.rank = argument.box.size();
+    buffer.element = argument.map.element;
+    buffer.rank = argument.map.rank();
+    buffer.written = readFlag(json["written"]);
   } else if (argument.kind != ArgumentKind::Scalar) {
     argument.shape = readEach(json["shape"].items(), readExtent);
+    if (!json["layouts"].isNull())
+      for (const JsonCursor &layout : json["layouts"].items())
+        argument.layouts.push_back(
+            {layout["kind"].string().str(),
+             readEach(layout["numbers"].items(), readExtent)});
     JsonCursor buffers = json["buffers"];
     for (const JsonCursor &buffer : argument.kind == ArgumentKind::Memref
                                         ? buffers.items(1)
@@ -161,11 +225,23 @@ void SignatureReader::declareBuffer(const JsonCursor &json,
   BufferSpec &buffer = signature.buffers.emplace_back();
   buffer.argument = signature.arguments.size();
   buffer.name = json["name"].string();
-  buffer.role = argument.kind == ArgumentKind::Memref
-                    ? json["name"].oneOf<Role>({{"data", Role::Data}})
-                    : json["name"].oneOf<Role>({{"values", Role::Values},
-                                                {"scales", Role::Scales},
-                                                {"global", Role::Global}});
+  if (argument.kind == ArgumentKind::Memref) {
+    buffer.role = json["name"].oneOf<Role>({{"data", Role::Data}});
+  } else if (!json["layout"].isNull()) {
+    buffer.role = Role::Indices;
+    buffer.layout =
+        json["layout"].indexBelow(argument.layouts.size()).value_or(0);
+  } else {
+    buffer.role =
+        json["name"].oneOf<Role>({{"values", Role::Values},
+                                  {"scales", Role::Scales},
+                                  {"zeros", Role::Zeros},
+                                  {"offsets", Role::Offsets},
+                                  {"scale_scales", Role::ScaleScales},
+                                  {"scale_zeros", Role::ScaleZeros},
+                                  {"scale_offsets", Role::ScaleOffsets},
+                                  {"global", Role::Global}});
+  }
   buffer.element = json["element"].string();
   buffer.rank = json["shape"].items().size();
   buffer.alignment = json["alignment"].indexBelow(maxAlignment + 1).value_or(1);
@@ -173,6 +249,10 @@ void SignatureReader::declareBuffer(const JsonCursor &json,
     json["alignment"].complain("expected a power of two");
   buffer.written = json["written"].boolean();
   buffer.unchanging = json["unchanging"].boolean();
+  buffer.atLeast = readFlag(json["at_least"]);
+  buffer.wholeWords = readFlag(json["whole_words"]);
+  if (buffer.atLeast && buffer.rank != 1)
+    json["shape"].complain("expected one entry, the number of bytes");
 }
 
 std::optional<unsigned> SignatureReader::findBuffer(const JsonCursor &argument,
@@ -193,6 +273,7 @@ Expression SignatureReader::expression(const JsonCursor &json) const {
   result.op = json.items()[0].oneOf<Op>({{"scalar", Op::Scalar},
                                          {"dim", Op::Dim},
                                          {"stride", Op::Stride},
+                                         {"layout", Op::Layout},
                                          {"grid", Op::Grid},
                                          {"block", Op::Block},
                                          {"+", Op::Add},
@@ -213,6 +294,17 @@ Expression SignatureReader::expression(const JsonCursor &json) const {
       result.index = *buffer;
       result.axis =
           items[3].indexBelow(signature.buffers[*buffer].rank).value_or(0);
+    }
+  } else if (result.op == Op::Layout) {
+    std::vector<JsonCursor> items = json.items(4);
+    if (auto index = items[1].indexBelow(signature.arguments.size())) {
+      ArrayRef<LayoutSpec> layouts = signature.arguments[*index].layouts;
+      result.index = *index;
+      if (auto layout = items[2].indexBelow(layouts.size())) {
+        result.axis = *layout;
+        result.constant =
+            items[3].indexBelow(layouts[*layout].numbers.size()).value_or(0);
+      }
     }
   } else if (result.op == Op::Grid || result.op == Op::Block) {
     result.axis = json.items(2)[1].indexBelow(3).value_or(0);
@@ -261,6 +353,12 @@ ParameterSpec SignatureReader::parameter(const JsonCursor &json,
                                                {"i16", 2},
                                                {"i32", 4},
                                                {"i64", 8},
+                                               {"f4E2M1FN", 1},
+                                               {"f6E2M3FN", 1},
+                                               {"f6E3M2FN", 1},
+                                               {"f8E4M3FN", 1},
+                                               {"f8E5M2", 1},
+                                               {"tf32", 4},
                                                {"f16", 2},
                                                {"bf16", 2},
                                                {"f32", 4},
@@ -302,11 +400,9 @@ TensorMapSpec SignatureReader::tensorMap(const JsonCursor &json) const {
   TensorMapSpec map;
   map.buffer =
       findBuffer(json["argument"], json["buffer"].string()).value_or(0);
-  json["mode"].oneOf<bool>({{"tiled", true}});
-  map.element = json["element"].string();
-  map.box = readEach(json["box"].items(), readInteger);
-  map.shape = expressions(json["shape"], map.box.size());
-  map.strides = expressions(json["strides"], map.box.size());
+  map.type = readMap(json);
+  map.shape = expressions(json["shape"], map.type.rank());
+  map.strides = expressions(json["strides"], map.type.rank());
   return map;
 }
 

@@ -102,23 +102,23 @@ Error Plan::addKernel(const KernelSpec &kernel,
 }
 
 Expected<TensorMap> Plan::describeMap(const TensorMapSpec &spec) const {
-  SmallVector<int64_t, 5> shape(spec.box.size()), strides(spec.box.size());
+  SmallVector<int64_t, 5> shape(spec.type.rank()), strides(spec.type.rank());
   if (Error error = call.evaluate(spec.shape, shape))
     return error;
   if (Error error = call.evaluate(spec.strides, strides))
     return error;
-  QViewTensorMap map = {};
-  map.buffer = *call.buffers[spec.buffer].source;
-  map.buffer.element = spec.element.c_str();
+  QViewIm2col window = {};
+  QViewTensorMap map =
+      spec.type.describe(*call.buffers[spec.buffer].source, window);
   map.buffer.rank = shape.size();
   map.buffer.shape = shape.data();
   map.buffer.strides = strides.data();
-  map.box = spec.box.data();
   return TensorMap::create(map);
 }
 
 /// Fails if the hardware cannot do what the variant asks.
 Error Plan::addLaunches(const Variant &variant) {
+  size_t earlierLaunches = launches.size();
   for (const LaunchSpec &spec : variant.launches) {
     PlannedLaunch launch{&module.getManifest()->kernels[spec.kernel],
                          {},
@@ -133,16 +133,16 @@ Error Plan::addLaunches(const Variant &variant) {
       return error;
     if (Error error = checkLaunch(launch))
       return error;
-    for (const ParameterSpec &parameter : spec.parameters) {
-      if (parameter.source != Source::VariantMap)
-        continue;
-      const TensorMapSpec &map = variant.tensorMaps[parameter.index];
-      Buffer &base = call.buffers[map.buffer];
-      if (Error error = describeMap(map).takeError())
-        return about(base.name(), std::move(error));
-      base.alignment = std::max(base.alignment, tensorMapAlignment);
-    }
     launches.push_back(launch);
+  }
+  if (launches.size() == earlierLaunches)
+    return Error::success();
+  // Copies without TMA take no descriptor, but have the same limits.
+  for (const TensorMapSpec &map : variant.tensorMaps) {
+    Buffer &base = call.buffers[map.buffer];
+    if (Error error = describeMap(map).takeError())
+      return about(base.name(), std::move(error));
+    base.alignment = std::max(base.alignment, tensorMapAlignment);
   }
   return Error::success();
 }

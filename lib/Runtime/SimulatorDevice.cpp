@@ -72,8 +72,9 @@ public:
       value += parameter.size;
     }
     for (const Buffer &buffer : buffers)
-      launch.buffers.push_back({buffer.address - buffer.before, buffer.size,
-                                buffer.written, buffer.name()});
+      launch.buffers.push_back({buffer.address - buffer.before,
+                                buffer.touchedSize(), buffer.written,
+                                buffer.name()});
 
     sim::Result result =
         program.launch(name, launch, optionsFrom(options.simulator));

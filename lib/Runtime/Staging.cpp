@@ -34,11 +34,12 @@ static SmallVector<Buffer *> findAliases(Buffer &first,
 }
 
 Error Staging::uploadGroup(ArrayRef<Buffer *> group) {
-  uintptr_t begin = UINTPTR_MAX, end = 0;
+  uintptr_t begin = UINTPTR_MAX, end = 0, touchedEnd = 0;
   const Buffer *strictest = group.front();
   for (const Buffer *buffer : group) {
     begin = std::min(begin, buffer->begin());
     end = std::max(end, buffer->end());
+    touchedEnd = std::max(touchedEnd, buffer->begin() + buffer->touchedSize());
     if (buffer->alignment > strictest->alignment)
       strictest = buffer;
   }
@@ -48,7 +49,7 @@ Error Staging::uploadGroup(ArrayRef<Buffer *> group) {
 
   size_t alignment = strictest->alignment;
   Expected<std::byte *> memory =
-      device.allocate(end - begin + alignment - 1, stream);
+      device.allocate(touchedEnd - begin + alignment - 1, stream);
   if (!memory)
     return memory.takeError();
   allocations.push_back(*memory);
@@ -70,7 +71,8 @@ Error Staging::uploadGroup(ArrayRef<Buffer *> group) {
 
 Error Staging::upload(MutableArrayRef<Buffer> buffers) {
   for (Buffer &buffer : buffers) {
-    bool usable = !device.ordinal && !buffer.misalignment(buffer.alignment);
+    bool usable = !device.ordinal && !buffer.misalignment(buffer.alignment) &&
+                  buffer.touchedSize() == buffer.size;
     if (!buffer.isOnHost() || buffer.isEmpty() || usable ||
         buffer.address != buffer.source->data)
       continue;

@@ -91,6 +91,13 @@ static Error setBox(TensorMap &map, ArrayRef<int64_t> box) {
   if (Error error = checkRange("box extents", box, 1, 256))
     return error;
   std::reverse_copy(box.begin(), box.end(), map.box.begin());
+  // That takes the same elements, and the driver's count of bytes rounds down.
+  for (auto [extent, stride] : zip(map.box, map.elementStrides))
+    if ((extent = alignTo(extent, stride)) > 256)
+      return refuse(
+          "a tensor map's box extents, rounded up to the element strides, "
+          "must be at most 256, got {0}",
+          extent);
   return Error::success();
 }
 
@@ -109,6 +116,10 @@ static Error setWindow(TensorMap &map, const QViewIm2col &window) {
     return error;
   if (Error error = checkRange("pixels", window.pixels, 1, 1024))
     return error;
+  if (map.elementStrides[map.rank - 1] != 1)
+    return refuse(
+        "an im2col tensor map's first element stride must be 1, got {0}",
+        map.elementStrides[map.rank - 1]);
   map.isIm2col = true;
   std::reverse_copy(lower.begin(), lower.end(), map.lower.begin());
   std::reverse_copy(upper.begin(), upper.end(), map.upper.begin());
@@ -140,6 +151,32 @@ static Error setSwizzle(TensorMap &map, uint32_t span, uint32_t rowBytes) {
   map.swizzle = span == 32   ? sim::TensorSwizzle::Bytes32
                 : span == 64 ? sim::TensorSwizzle::Bytes64
                              : sim::TensorSwizzle::Bytes128;
+  return Error::success();
+}
+
+// With the group of channels as an axis of its own, an ordinary descriptor
+// moves the same bytes. NVIDIA does not say how an interleaved one counts its
+// extents.
+static Error checkInterleave(const TensorMap &map,
+                             const QViewTensorMap &description,
+                             const Buffer &array, uint32_t rowBytes) {
+  uint32_t bytes = description.interleaveBytes;
+  if (bytes == 0)
+    return Error::success();
+  if (bytes != 16 && bytes != 32)
+    return refuse(
+        "a tensor map's interleave must be 0, 16 or 32 bytes, got {0}", bytes);
+  if (map.rank < 3 || map.dims[0] * array.elementBytes != bytes ||
+      rowBytes != bytes)
+    return refuse(
+        "an interleaved tensor map needs rank 3 or more, and a last axis of "
+        "{0} "
+        "bytes in the tensor and in the box, got shape {1} and {2} bytes",
+        bytes, formatList(array.shape()), rowBytes);
+  if (bytes == 32 && description.swizzleBytes != 32)
+    return refuse(
+        "a tensor map's interleave of 32 bytes needs a swizzle of 32, got {0}",
+        description.swizzleBytes);
   return Error::success();
 }
 
@@ -175,5 +212,14 @@ Expected<TensorMap> TensorMap::create(const QViewTensorMap &description) {
   if (Error error =
           setSwizzle(map, description.swizzleBytes, row * array.elementBytes))
     return error;
+  if (Error error =
+          checkInterleave(map, description, array, row * array.elementBytes))
+    return error;
+  uint32_t promotion = description.l2PromotionBytes;
+  if (!is_contained({0U, 64U, 128U, 256U}, promotion))
+    return refuse(
+        "a tensor map's L2 promotion must be 0, 64, 128 or 256 bytes, got {0}",
+        promotion);
+  map.l2Promotion = bit_width(promotion / 64);
   return map;
 }

@@ -32,9 +32,28 @@ static int64_t getSizeInBytes(MemRefType type) {
   return std::min(bytes, uint64_t{1} << 40);
 }
 
+/// What TMA and the kernel's widest swizzle need.
+static int64_t findTileAlignment(gpu::GPUFuncOp kernel) {
+  int64_t swizzle = 0;
+  kernel.walk([&](Operation *op) {
+    for (Type type : op->getOperandTypes())
+      if (TensorMapType map = findTensorMap(type))
+        swizzle = std::max(swizzle, map.getSwizzle());
+    if (auto make = dyn_cast<MakeViewOp>(op))
+      swizzle = std::max(swizzle, make.getType().getSwizzle());
+    if (auto make = dyn_cast<MakeQuantizedViewOp>(op)) {
+      ViewGeometry geometry(make.getType());
+      for (const ViewBuffer &buffer : geometry.getBuffers())
+        swizzle = std::max(swizzle, buffer.attr.getSwizzle());
+    }
+  });
+  return std::max(tmaTileAlignment, getSwizzlePeriod(swizzle));
+}
+
 /// The static shared memory that the kernel takes beside its buffers, with the
 /// most padding that the assembler may add.
-static int64_t countOtherBytes(gpu::GPUFuncOp kernel, SymbolTable &symbols) {
+static int64_t countOtherBytes(gpu::GPUFuncOp kernel, SymbolTable &symbols,
+                               int64_t tileAlignment) {
   constexpr int64_t mbarrierBytes = 8;
   int64_t bytes = 0;
   SmallPtrSet<Operation *, 4> globals;
@@ -50,7 +69,7 @@ static int64_t countOtherBytes(gpu::GPUFuncOp kernel, SymbolTable &symbols) {
     if (!globals.insert(global).second)
       return;
     uint64_t alignment =
-        std::max<uint64_t>(global.getAlignment().value_or(0), tmaTileAlignment);
+        std::max<uint64_t>(global.getAlignment().value_or(0), tileAlignment);
     global.setAlignment(alignment);
     // An external one would alias the dynamic shared memory.
     if (global.isExternal())
@@ -89,7 +108,8 @@ static LogicalResult allocate(gpu::GPUFuncOp kernel, SymbolTable &symbols,
   ImplicitLocOpBuilder b(kernel.getLoc(), kernel.getContext());
   SmallVector<BlockArgument> buffers(kernel.getWorkgroupAttributions());
   SmallVector<int64_t> offsets;
-  int64_t arenaBytes = 0, arenaAlignment = tmaTileAlignment;
+  int64_t tileAlignment = findTileAlignment(kernel);
+  int64_t arenaBytes = 0, arenaAlignment = tileAlignment;
   for (auto [index, buffer] : llvm::enumerate(buffers)) {
     auto type = cast<MemRefType>(buffer.getType());
     if (!type.hasStaticShape() || !type.getLayout().isIdentity() ||
@@ -99,7 +119,7 @@ static LogicalResult allocate(gpu::GPUFuncOp kernel, SymbolTable &symbols,
              << "a workgroup buffer needs a static shape, no layout and "
                 "#gpu.address_space<workgroup>, got "
              << type;
-    int64_t alignment = tmaTileAlignment;
+    int64_t alignment = tileAlignment;
     if (auto asked =
             dyn_cast_if_present<IntegerAttr>(kernel.getWorkgroupAttributionAttr(
                 index, b.getStringAttr("llvm.align"))))
@@ -110,7 +130,7 @@ static LogicalResult allocate(gpu::GPUFuncOp kernel, SymbolTable &symbols,
     arenaBytes = offsets.back() + std::max<int64_t>(getSizeInBytes(type), 1);
   }
 
-  int64_t otherBytes = countOtherBytes(kernel, symbols);
+  int64_t otherBytes = countOtherBytes(kernel, symbols, tileAlignment);
   if (otherBytes > maxStaticSharedBytes)
     return kernel.emitOpError()
            << "uses " << otherBytes

@@ -1,6 +1,7 @@
 add_qview_library(QViewTarget
   AllocateShared.cpp
   CheckInput.cpp
+  ChooseMapParameters.cpp
   CompileKey.cpp
   Compiler.cpp
   EmitCubin.cpp
@@ -12,6 +13,8 @@ add_qview_library(QViewTarget
   LowerKernelAbi.cpp
   Manifest/Arguments.cpp
   Manifest/Expression.cpp
+  Manifest/HostValue.cpp
+  Manifest/KernelCall.cpp
   Manifest/LaunchPlan.cpp
   Manifest/WriteManifest.cpp
   Pipeline.cpp
@@ -20,7 +23,8 @@ add_qview_library(QViewTarget
   SimplifyVectors.cpp
   Toolkit.cpp
   USES_MLIR
-  LINK QViewChip QViewTransforms QViewToArith QViewToGPU QViewToNVGPU QViewToNVVM)
+  LINK QViewChip QViewTransforms QViewToArith QViewToGPU QViewToNVGPU QViewToNVVM
+    ScalarsToNVVM)
 
 # Set-up installs ptxas and libdevice into .venv.
 file(GLOB toolkit ${PROJECT_SOURCE_DIR}/.venv/lib/python*/site-packages/nvidia/cu13)
@@ -29,7 +33,7 @@ set_source_files_properties(Toolkit.cpp PROPERTIES
 
 # The compile key covers every source of the compiler.
 set(compiler_patterns)
-foreach(part Chip Conversion Dialect Target)
+foreach(part Chip Conversion Dialect Scalar Target)
   foreach(suffix cpp h td)
     list(APPEND compiler_patterns
       ${PROJECT_SOURCE_DIR}/include/QView/${part}/*.${suffix}

@@ -6,6 +6,7 @@
 
 #include "KernelAbi.h"
 #include "QView/Conversion/Passes.h"
+#include "QView/Conversion/UpstreamToQView.h"
 #include "QView/Dialect/IR/QViewOps.h"
 #include "QView/Target/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -42,6 +43,7 @@ struct OpFamily {
 static constexpr OpFamily opFamilies[] = {
     {"qview.tensor_map", 90},
     {"qview.barrier", 90},
+    {"qview.quantized_load", 90},
     {"gpu.cluster", 90},
     {"nvgpu.mbarrier.arrive.expect_tx", 90},
     {"nvgpu.mbarrier.try_wait", 90},
@@ -71,7 +73,23 @@ static constexpr OpFamily opFamilies[] = {
     {"nvvm.wgmma", 90, 90},
 };
 
-static LogicalResult checkChip(Operation *op, const Chip &chip) {
+static LogicalResult checkWithoutTma(Operation *op) {
+  if (auto load = dyn_cast<TensorMapLoadOp>(op);
+      load && findTensorMap(load.getMap().getType()).isIm2col())
+    return op->emitOpError(
+        "needs TMA for an im2col map; 'cp-async' copies only "
+        "tiled ones");
+  if (auto cast = dyn_cast<DowncastOp>(op);
+      cast && cast.getSource().getType().getElementType().isTF32() &&
+      cast.getType().getElementType().isF32())
+    return op->emitOpError("would lose the map's rounding, which only TMA's "
+                           "descriptor holds; with 'cp-async', load tf32");
+  return success();
+}
+
+static LogicalResult checkChip(Operation *op, const Chip &chip, bool cpAsync) {
+  if (cpAsync && isa_and_present<QViewDialect>(op->getDialect()))
+    return checkWithoutTma(op);
   for (const OpFamily &family : opFamilies) {
     auto supports = [&](const Chip &candidate) {
       return family.firstSm <= candidate.sm && candidate.sm <= family.lastSm;
@@ -87,14 +105,14 @@ static LogicalResult checkChip(Operation *op, const Chip &chip) {
         llvm::make_filter_range(allChips(), supports),
         [&](const Chip &other) { error << other.name; },
         [&] { error << " or "; });
-    return error << (isTma ? ", or read the view straight from global memory"
-                           : "");
+    return error << (isTma ? ", or add the option 'cp-async'" : "");
   }
   return success();
 }
 
 static LogicalResult checkDeviceOp(Operation *op) {
-  if (isa<DequantizeOp, TensorMapCreateOp, VariantsOp, gpu::LaunchFuncOp>(op))
+  if (isa<DequantizeOp, QuantizeOp, TensorMapCreateOp, VariantsOp,
+          gpu::LaunchFuncOp>(op))
     return op->emitOpError(
         "runs on the host, but stands in a gpu.module; move it to a "
         "func.func outside");
@@ -102,6 +120,8 @@ static LogicalResult checkDeviceOp(Operation *op) {
     return op->emitOpError(
         "is not supported; declare a 'workgroup' buffer on the kernel, "
         "which may be as large as the chip allows");
+  if (isa<vector::PrintOp>(op))
+    return op->emitOpError("prints on the host only; use gpu.printf");
   if (auto alloc = dyn_cast<memref::AllocOp>(op))
     return alloc.emitOpError(
         "is not supported in a kernel; use a 'workgroup' buffer or "
@@ -119,11 +139,6 @@ static LogicalResult checkDeviceOp(Operation *op) {
 // Types
 //===----------------------------------------------------------------------===//
 
-static bool isNarrowFloat(Type type) {
-  auto element = dyn_cast<FloatType>(getElementTypeOrSelf(type));
-  return element && element.getWidth() <= 8;
-}
-
 /// Why a kernel cannot hold a value of this type; empty if it can.
 static StringRef findTypeProblem(Type type) {
   if (isa<TensorType>(type))
@@ -134,7 +149,7 @@ static StringRef findTypeProblem(Type type) {
     return "use a vector of fixed length";
 
   Type element = getElementTypeOrSelf(getElementTypeOrSelf(type));
-  if (isa<FloatTF32Type, Float80Type, Float128Type, ComplexType>(element))
+  if (isa<Float80Type, Float128Type, ComplexType>(element))
     return "use f16, bf16, f32 or f64";
   auto memref = dyn_cast<MemRefType>(type);
   if (!memref)
@@ -143,7 +158,7 @@ static StringRef findTypeProblem(Type type) {
     return "use a strided layout";
   if (!element.isIntOrIndexOrFloat())
     return "a memref holds integers, floats or vectors of them";
-  if (!element.isIndex() && !element.isInteger(1) &&
+  if (element.isInteger() && !element.isInteger(1) &&
       element.getIntOrFloatBitWidth() % 8 != 0)
     return "hold packed codes as i8, and read them through a quantized view";
   if (!getMemorySpace(memref) &&
@@ -160,33 +175,41 @@ static LogicalResult checkType(Type type, Location loc) {
                         << " is not supported in a kernel; " << problem;
 }
 
-/// Upstream cannot lower arithmetic on narrow floats, and folds some of it
-/// wrongly.
+/// Narrow floats are converted and compared, but have no arithmetic.
 static LogicalResult checkNarrowArithmetic(Operation *op) {
+  if (auto atomic = dyn_cast<memref::AtomicRMWOp>(op);
+      atomic && atomic.getType().isTF32())
+    return op->emitOpError("would leave memory unrounded, since no atomic "
+                           "rounds to tf32; accumulate in f32");
   bool computes =
       isa_and_present<arith::ArithDialect, math::MathDialect>(
           op->getDialect()) ||
       isa<vector::FMAOp, vector::ReductionOp, vector::MultiDimReductionOp,
           vector::ContractionOp, vector::OuterProductOp, vector::ScanOp,
           memref::AtomicRMWOp, gpu::AllReduceOp, gpu::SubgroupReduceOp>(op);
-  if (!computes ||
-      isa<arith::ConstantOp, arith::BitcastOp, arith::SelectOp>(op))
+  if (!computes || isNumericCast(op) ||
+      isa<arith::BitcastOp, arith::ConstantOp, arith::SelectOp>(op))
     return success();
-  if (auto extend = dyn_cast<arith::ExtFOp>(op);
-      extend && extend.getType().isF32() &&
-      isa<Float8E8M0FNUType, Float8E4M3FNType>(extend.getIn().getType()))
-    return success();
+  if (auto compare = dyn_cast<arith::CmpFOp>(op)) {
+    Type element = getElementTypeOrSelf(compare.getLhs());
+    return ConvertOp::verifyElements([&] { return op->emitOpError(); }, element,
+                                     Float64Type::get(op->getContext()),
+                                     Rounding::NearestEven);
+  }
   for (Value value : llvm::concat<Value>(ValueRange(op->getOperands()),
                                          ValueRange(op->getResults())))
     if (isNarrowFloat(value.getType()))
       return op->emitOpError()
              << "cannot compute on " << value.getType()
-             << "; widen the codes with qview.decode, and compute in f16, "
-                "bf16 or f32";
+             << "; extend it with arith.extf, and compute in f16, bf16, tf32 "
+                "or f32";
   return success();
 }
 
 static LogicalResult checkTypes(Operation *op) {
+  if (auto cast = dyn_cast<arith::BitcastOp>(op);
+      cast && isa<MemRefType>(cast.getType()))
+    return op->emitOpError("cannot cast a memref; cast the loaded values");
   SmallVector<Value> values(op->getResults());
   for (Region &region : op->getRegions())
     for (Block &block : region)
@@ -231,20 +254,21 @@ static LogicalResult checkKernel(gpu::GPUFuncOp kernel) {
 }
 
 static LogicalResult checkDeviceModule(gpu::GPUModuleOp module,
-                                       const Chip &chip) {
+                                       const Chip &chip, bool cpAsync) {
   WalkResult result =
       module.walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
         auto kernel = dyn_cast<gpu::GPUFuncOp>(op);
-        return failure(failed(checkChip(op, chip)) ||
+        return failure(failed(checkChip(op, chip, cpAsync)) ||
                        failed(checkDeviceOp(op)) || failed(checkTypes(op)) ||
                        (kernel && failed(checkKernel(kernel))));
       });
   return failure(result.wasInterrupted());
 }
 
-static LogicalResult checkTopLevelOp(Operation *op, const Chip &chip) {
+static LogicalResult checkTopLevelOp(Operation *op, const Chip &chip,
+                                     bool cpAsync) {
   if (auto module = dyn_cast<gpu::GPUModuleOp>(op))
-    return checkDeviceModule(module, chip);
+    return checkDeviceModule(module, chip, cpAsync);
   auto function = dyn_cast<func::FuncOp>(op);
   if (!function)
     return op->emitOpError(
@@ -252,7 +276,7 @@ static LogicalResult checkTopLevelOp(Operation *op, const Chip &chip) {
         "tensor-level ops in a func.func");
   return failure(function
                      .walk([&](Operation *inner) -> WalkResult {
-                       return checkChip(inner, chip);
+                       return checkChip(inner, chip, cpAsync);
                      })
                      .wasInterrupted());
 }
@@ -266,7 +290,7 @@ struct CheckInputPass : qview::impl::CheckInputPassBase<CheckInputPass> {
     if (!target)
       return signalPassFailure();
     for (Operation &op : getOperation().getOps())
-      if (failed(checkTopLevelOp(&op, *target)))
+      if (failed(checkTopLevelOp(&op, *target, cpAsync)))
         signalPassFailure();
     markAllAnalysesPreserved();
   }

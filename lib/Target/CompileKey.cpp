@@ -22,12 +22,12 @@ using namespace qview;
 
 static std::string describeSettings(const CompileOptions &options) {
   // Naming every field here stops the build when a new option is left out.
-  const auto &[chip, portable, lineInfo] = options;
-  return llvm::formatv("chip: {0}\nportable: {1}\nline_info: {2}\n"
-                       "compiler: QView " QVIEW_VERSION
-                       " (sources " QVIEW_SOURCE_DIGEST
-                       "), LLVM " LLVM_VERSION_STRING,
-                       chip, portable, lineInfo);
+  const auto &[chip, portable, lineInfo, cpAsync] = options;
+  return llvm::formatv(
+      "chip: {0}\nportable: {1}\nline_info: {2}\ncp_async: {3}\n"
+      "compiler: QView " QVIEW_VERSION " (sources " QVIEW_SOURCE_DIGEST
+      "), LLVM " LLVM_VERSION_STRING,
+      chip, portable, lineInfo, cpAsync);
 }
 
 static std::string digestOf(ArrayRef<StringRef> fields) {

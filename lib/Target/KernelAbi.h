@@ -15,19 +15,27 @@ inline constexpr int64_t tensorMapBytes = 128;
 inline constexpr int64_t tensorMapAlignment = 64;
 
 struct KernelParameter {
-  enum Kind { Scalar, Pointer, KnownScale, Size, Stride, TensorMap };
+  enum Kind { Scalar, Pointer, Size, Stride, TensorMap };
 
   Kind kind;
   /// The parameter's LLVM type.
   mlir::Type type;
-  /// For `Pointer` and `Stride`: the buffer's name in the manifest.
-  llvm::StringRef buffer = {};
   /// For `Size` and `Stride`.
   unsigned axis = 0;
+  /// Which field it is part of, if the argument is a view.
+  std::optional<unsigned> field = std::nullopt;
+};
+
+/// What a kernel takes for each tensor map.
+struct MapParameters {
+  explicit MapParameters(mlir::gpu::GPUFuncOp kernel);
+
+  bool descriptor, array;
 };
 
 /// The parameters for one argument, in order. The type must be verified.
-llvm::SmallVector<KernelParameter> getKernelParameters(mlir::Type argument);
+llvm::SmallVector<KernelParameter> getKernelParameters(mlir::Type argument,
+                                                       MapParameters maps);
 
 /// Whether the runtime can be given a value of this type.
 llvm::LogicalResult verifyArgumentType(mlir::Type type, mlir::Location loc);

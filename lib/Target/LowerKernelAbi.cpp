@@ -32,7 +32,7 @@ static DictionaryAttr getParameterAttrs(Builder &b, Type argument,
               b.getI64IntegerAttr(tensorMapAlignment));
     attrs.set(NVVM::NVVMDialect::getGridConstantAttrName(), b.getUnitAttr());
   } else if (parameter.kind == KernelParameter::Pointer &&
-             isa<QuantizedViewType>(argument)) {
+             isa<QuantizedViewType>(argument) && !isWritable(argument)) {
     // The manifest calls these buffers unchanging, which allows `ld.global.nc`.
     attrs.set(LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
     attrs.set(LLVM::LLVMDialect::getReadonlyAttrName(), b.getUnitAttr());
@@ -40,42 +40,67 @@ static DictionaryAttr getParameterAttrs(Builder &b, Type argument,
   return attrs.getDictionary(b.getContext());
 }
 
-/// Rebuilds an argument from its parameters.
+/// Rebuilds an argument from the first of `parameters`, and drops those.
 static Value assemble(ImplicitLocOpBuilder &b, Type type,
-                      ValueRange parameters) {
+                      ValueRange &parameters, MapParameters maps) {
+  auto take = [&](size_t count) {
+    return std::exchange(parameters, parameters.drop_front(count))
+        .take_front(count);
+  };
+  auto absent = [&](Type llvmType) -> Value {
+    return LLVM::PoisonOp::create(b, llvmType);
+  };
   if (auto memref = dyn_cast<MemRefType>(type)) {
+    ValueRange own = take(getKernelParameters(type, maps).size());
     unsigned sizes = memref.getNumDynamicDims();
-    return makeMemRef(b, memref, parameters.front(), parameters.slice(1, sizes),
-                      parameters.drop_front(1 + sizes));
+    return makeMemRef(b, memref, own.front(), own.slice(1, sizes),
+                      own.drop_front(1 + sizes));
   }
-  SmallVector<Value> parts(parameters);
-  if (auto view = dyn_cast<QuantizedViewType>(type))
-    for (auto [field, part] : llvm::zip_equal(getViewFields(view), parts))
-      part = assemble(b, field.type, part);
-  if (type.isIndex())
-    return arith::IndexCastOp::create(b, type, parts.front());
-  if (!isa<QuantizedViewType, TensorMapType>(type))
-    return parts.front();
+  SmallVector<Value> parts;
+  if (auto map = dyn_cast<TensorMapType>(type)) {
+    parts.push_back(maps.descriptor
+                        ? take(1).front()
+                        : absent(b.getType<LLVM::LLVMPointerType>()));
+    SmallVector<Value> unknown;
+    if (!maps.array)
+      for (KernelParameter parameter :
+           getKernelParameters(map.getArrayType(), maps))
+        unknown.push_back(absent(parameter.type));
+    ValueRange others = unknown;
+    parts.push_back(assemble(b, map.getArrayType(),
+                             maps.array ? parameters : others, maps));
+  } else if (isa<ViewType, QuantizedViewType>(type)) {
+    for (Type field : getFieldTypes(type))
+      parts.push_back(assemble(b, field, parameters, maps));
+  } else {
+    Value scalar = take(1).front();
+    return type.isIndex() ? arith::IndexCastOp::create(b, type, scalar)
+                          : scalar;
+  }
   return UnrealizedConversionCastOp::create(b, type, parts).getResult(0);
 }
 
-/// Joins the casts that earlier lowerings made of `argument` to those that
+/// Joins the casts that earlier lowerings made of a view or map to the one that
 /// built it.
-static void replaceArgument(BlockArgument argument, Value assembled) {
-  argument.replaceAllUsesWith(assembled);
+static void joinCasts(Value assembled) {
   auto whole = assembled.getDefiningOp<UnrealizedConversionCastOp>();
-  if (!whole || isa<MemRefType>(assembled.getType()))
+  if (!whole || !isa<QViewDialect>(assembled.getType().getDialect()))
     return;
   for (Operation *user : llvm::make_early_inc_range(assembled.getUsers())) {
-    if (!isa<UnrealizedConversionCastOp>(user))
+    if (!isa<UnrealizedConversionCastOp>(user) ||
+        user->getNumResults() != whole.getNumOperands())
       continue;
-    if (user->getResultTypes() == whole.getInputs().getTypes()) {
-      user->replaceAllUsesWith(whole.getInputs());
-      user->erase();
-    } else {
-      user->setOperands(whole.getInputs());
-    }
+    ImplicitLocOpBuilder b(user->getLoc(), user);
+    for (auto [result, part] : llvm::zip(user->getResults(), whole.getInputs()))
+      result.replaceAllUsesWith(
+          result.getType() == part.getType()
+              ? part
+              : UnrealizedConversionCastOp::create(b, result.getType(), part)
+                    .getResult(0));
+    user->erase();
   }
+  for (Value part : whole.getInputs())
+    joinCasts(part);
 }
 
 /// The manifest's assumptions keep a global id within 32 bits, where it is one
@@ -102,7 +127,8 @@ static LLVM::LLVMFuncOp declareEntry(ImplicitLocOpBuilder &b,
   SmallVector<Type> types;
   SmallVector<DictionaryAttr> attrs;
   for (Type argument : kernel.getArgumentTypes()) {
-    for (KernelParameter parameter : getKernelParameters(argument)) {
+    for (KernelParameter parameter :
+         getKernelParameters(argument, MapParameters(kernel))) {
       types.push_back(parameter.type);
       attrs.push_back(getParameterAttrs(b, argument, parameter));
     }
@@ -137,10 +163,10 @@ static void lowerKernel(gpu::GPUFuncOp kernel) {
   ValueRange parameters = prologue->getArguments();
   for (BlockArgument argument :
        kernel.getArguments().take_front(kernel.getNumArguments())) {
-    size_t count = getKernelParameters(argument.getType()).size();
-    replaceArgument(argument, assemble(b, argument.getType(),
-                                       parameters.take_front(count)));
-    parameters = parameters.drop_front(count);
+    Value assembled =
+        assemble(b, argument.getType(), parameters, MapParameters(kernel));
+    argument.replaceAllUsesWith(assembled);
+    joinCasts(assembled);
   }
   for (BlockArgument buffer : kernel.getPrivateAttributions())
     buffer.replaceAllUsesWith(

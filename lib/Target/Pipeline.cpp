@@ -25,8 +25,11 @@ using namespace qview;
 
 /// Ends with all that the manifest tells known, and the views' types still in
 /// place.
-static void addPlanningPasses(OpPassManager &passes, const std::string &chip) {
-  passes.addPass(createCheckInputPass({chip}));
+static void addPlanningPasses(OpPassManager &passes,
+                              const CompileOptions &options) {
+  const std::string &chip = options.chip;
+  passes.addPass(createCheckInputPass({chip, options.cpAsync}));
+  passes.addPass(createRaiseCastsPass());
   passes.addPass(createQViewToGPUPass({chip}));
   passes.addPass(createGatherKernelsPass());
   passes.addPass(createInlineCallsPass());
@@ -34,20 +37,22 @@ static void addPlanningPasses(OpPassManager &passes, const std::string &chip) {
 
   OpPassManager &device = passes.nest<gpu::GPUModuleOp>();
   device.addPass(createLowerAffinePass());
-  device.addPass(createCheckAlignmentPass());
   device.addPass(createCheckBarriersPass());
   device.addPass(createAllocateSharedPass({chip}));
+  device.addPass(createCheckAlignmentPass());
+  device.addPass(createChooseMapParametersPass({options.cpAsync}));
   passes.addPass(createWriteManifestPass({chip}));
 }
 
 static void addQViewLowerings(OpPassManager &device,
                               const CompileOptions &options) {
-  device.addPass(createQViewToNVGPUPass({options.chip}));
-  device.addPass(createSplitCheckedReadsPass());
+  device.addPass(createSpecializePass());
   device.addPass(createExpandViewsPass());
+  device.addPass(createQViewToNVGPUPass({options.chip, options.cpAsync}));
   device.addPass(options.portable ? createQViewToArithPass()
                                   : createQViewToNVVMPass({options.chip}));
   device.addPass(createUnwrapPackedPass());
+  device.addPass(createLowerScalarsPass({options.chip, options.portable}));
 }
 
 static void addUpstreamLowerings(OpPassManager &device) {
@@ -66,7 +71,7 @@ static void addUpstreamLowerings(OpPassManager &device) {
 
 void qview::buildPipeline(OpPassManager &passes,
                           const CompileOptions &options) {
-  addPlanningPasses(passes, options.chip);
+  addPlanningPasses(passes, options);
   OpPassManager &device = passes.nest<gpu::GPUModuleOp>();
   addQViewLowerings(device, options);
   addUpstreamLowerings(device);

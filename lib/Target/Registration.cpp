@@ -99,6 +99,9 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
       llvm::cl::desc("Decode with plain arith, not the tuned recipes")};
   Option<bool> lineInfo{*this, "line-info",
                         llvm::cl::desc("Name the source lines in the PTX")};
+  Option<bool> cpAsync{
+      *this, "cp-async",
+      llvm::cl::desc("Copy tiles with cp.async and plain stores, not TMA")};
 };
 } // namespace
 
@@ -113,8 +116,8 @@ void qview::registerPasses() {
         "qview-pipeline",
         "Lower QView programs to LLVM and NVVM ops, and a manifest",
         [](OpPassManager &passes, const PipelineOptions &options) {
-          buildPipeline(passes,
-                        {options.chip, options.portable, options.lineInfo});
+          buildPipeline(passes, {options.chip, options.portable,
+                                 options.lineInfo, options.cpAsync});
         });
   });
 }

@@ -12,6 +12,7 @@
 #include "QView/Target/Passes.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
@@ -28,12 +29,21 @@ namespace qview {
 using namespace mlir;
 using namespace mlir::vector;
 
+/// MLIR 22's own expansion swaps the bounds.
+static LogicalResult expandClamp(math::ClampFOp op, PatternRewriter &rewriter) {
+  Value capped = arith::MinimumFOp::create(rewriter, op.getLoc(), op.getValue(),
+                                           op.getMax());
+  rewriter.replaceOpWithNewOp<arith::MaximumFOp>(op, capped, op.getMin());
+  return success();
+}
+
 namespace {
 struct SimplifyVectorsPass
     : qview::impl::SimplifyVectorsPassBase<SimplifyVectorsPass> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     arith::populateCeilFloorDivExpandOpsPatterns(patterns);
+    patterns.add(expandClamp);
     populateGpuBreakDownSubgroupReducePatterns(patterns);
     populateGpuLowerSubgroupReduceToShufflePatterns(patterns,
                                                     /*subgroupSize=*/32);

@@ -46,8 +46,9 @@ declare_mlir_dialect_python_bindings(
   ADD_TO_PARENT QViewDialectSources
   ROOT_DIR ${PROJECT_SOURCE_DIR}/python/qview
   TD_FILE dialects/QViewOps.td
-  SOURCES dialects/qview.py
-  DIALECT_NAME qview)
+  SOURCES dialects/_layout_attrs.py dialects/qview.py
+  DIALECT_NAME qview
+  GEN_ENUM_BINDINGS)
 declare_mlir_python_extension(QViewDialectSources.Extension
   ADD_TO_PARENT QViewDialectSources
   MODULE_NAME _qviewDialect

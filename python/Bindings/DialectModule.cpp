@@ -45,10 +45,14 @@ PyExtents toPython(PyMlirContextRef, QViewExtents extents) {
 }
 
 nb::object toPython(PyMlirContextRef context, MlirType type) {
+  if (!type.ptr)
+    return nb::none();
   return PyType(context, type).maybeDownCast();
 }
 
 nb::object toPython(PyMlirContextRef context, MlirAttribute attr) {
+  if (!attr.ptr)
+    return nb::none();
   return PyAttribute(context, attr).maybeDownCast();
 }
 
@@ -58,11 +62,22 @@ nb::str toPython(PyMlirContextRef, MlirStringRef text) {
 
 int64_t toPython(PyMlirContextRef, int64_t number) { return number; }
 
+bool toPython(PyMlirContextRef, bool flag) { return flag; }
+
 /// A property that one function of the C interface answers.
 template <typename Class, typename Result, typename Handle>
 void defineProperty(Class &cls, const char *name, Result (*get)(Handle)) {
   cls.def_prop_ro(name, [get](typename Class::Type &self) {
     return toPython(self.getContext(), get(self));
+  });
+}
+
+/// The same, for one field of the answer.
+template <typename Class, typename Result, typename Handle, typename Field>
+void defineProperty(Class &cls, const char *name, Result (*get)(Handle),
+                    Field Result::*field) {
+  cls.def_prop_ro(name, [get, field](typename Class::Type &self) {
+    return toPython(self.getContext(), get(self).*field);
   });
 }
 
@@ -82,6 +97,21 @@ MlirAttribute orNull(const PyAttribute *attr) {
   return attr ? attr->get() : MlirAttribute{};
 }
 
+/// What plain and quantized views share.
+template <typename Class>
+void defineView(Class &cls) {
+  using View = typename Class::Type;
+  cls.def(
+      "with_layout",
+      [](const View &self, const PyAttribute &layout,
+         DefaultingPyLocation loc) {
+        return getChecked<View>(loc, qviewViewTypeWithLayout, self, layout);
+      },
+      "layout"_a, nb::kw_only(), "loc"_a = nb::none());
+  defineProperty(cls, "layouts", qviewViewTypeGetLayouts);
+  defineProperty(cls, "writable", qviewViewTypeIsWritable);
+}
+
 struct SchemeAttr : PyConcreteAttribute<SchemeAttr> {
   static constexpr IsAFunctionTy isaFunction = qviewAttributeIsAScheme;
   static constexpr GetTypeIDFunctionTy getTypeIdFunction =
@@ -94,13 +124,33 @@ struct SchemeAttr : PyConcreteAttribute<SchemeAttr> {
         "get",
         [](const PyType &element, const std::optional<PyExtents> &block,
            const PyType &scale, const std::optional<std::string> &globalOp,
+           const SchemeAttr *scaleScheme, bool storesZeros, int64_t zeroBias,
+           const PyType *offset, const std::optional<std::vector<float>> &table,
            DefaultingPyLocation loc) {
+          QViewSchemeOptions options = {orNull(scaleScheme),
+                                        storesZeros,
+                                        zeroBias,
+                                        offset ? offset->get() : MlirType{},
+                                        {}};
+          if (table)
+            options.table = mlirDenseF32ArrayGet(
+                loc->getContext()->get(), std::ssize(*table), table->data());
           return getChecked<SchemeAttr>(
               loc, qviewSchemeAttrGet, element, Extents(block), scale,
-              toMlirStringRef(globalOp.value_or("none")));
+              toMlirStringRef(globalOp.value_or("none")), options);
         },
         "element_type"_a, "block"_a.none(), "scale_type"_a,
-        "global_op"_a = nb::none(), nb::kw_only(), "loc"_a = nb::none());
+        "global_op"_a = nb::none(), nb::kw_only(),
+        "scale_scheme"_a = nb::none(), "stores_zeros"_a = false,
+        "zero_bias"_a = 0, "offset_type"_a = nb::none(), "table"_a = nb::none(),
+        "loc"_a = nb::none());
+    using Options = QViewSchemeOptions;
+    auto *options = qviewSchemeAttrGetOptions;
+    defineProperty(c, "scale_scheme", options, &Options::scaleScheme);
+    defineProperty(c, "stores_zeros", options, &Options::storesZeros);
+    defineProperty(c, "zero_bias", options, &Options::zeroBias);
+    defineProperty(c, "offset_type", options, &Options::offsetType);
+    defineProperty(c, "table", options, &Options::table);
     defineProperty(c, "element_type", qviewSchemeAttrGetElementType);
     defineProperty(c, "block", qviewSchemeAttrGetBlock);
     defineProperty(c, "scale_type", qviewSchemeAttrGetScaleType);
@@ -171,15 +221,39 @@ struct BufferAttr : PyConcreteAttribute<BufferAttr> {
     c.def_static(
         "get",
         [](const PyAttribute *layout, const std::string &space, int64_t align,
-           DefaultingPyLocation loc) {
+           int64_t swizzle, DefaultingPyLocation loc) {
           return getChecked<BufferAttr>(loc, qviewBufferAttrGet, orNull(layout),
-                                        toMlirStringRef(space), align);
+                                        toMlirStringRef(space), align, swizzle);
         },
         nb::kw_only(), "layout"_a = nb::none(), "space"_a = "global",
-        "align"_a = 16, "loc"_a = nb::none());
+        "align"_a = 16, "swizzle"_a = 0, "loc"_a = nb::none());
     defineProperty(c, "layout", qviewBufferAttrGetLayout);
     defineProperty(c, "space", qviewBufferAttrGetSpace);
     defineProperty(c, "align", qviewBufferAttrGetAlign);
+    defineProperty(c, "swizzle", qviewBufferAttrGetSwizzle);
+  }
+};
+
+struct ViewType : PyConcreteType<ViewType> {
+  static constexpr IsAFunctionTy isaFunction = qviewTypeIsAView;
+  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
+      qviewViewTypeGetTypeID;
+  static constexpr const char *pyClassName = "ViewType";
+  using Base::Base;
+
+  static void bindDerived(ClassTy &c) {
+    c.def_static(
+        "get",
+        [](const PyType &storage, bool writable, int64_t swizzle,
+           DefaultingPyLocation loc) {
+          return getChecked<ViewType>(loc, qviewViewTypeGet, storage, writable,
+                                      swizzle);
+        },
+        "storage"_a, nb::kw_only(), "writable"_a = false, "swizzle"_a = 0,
+        "loc"_a = nb::none());
+    defineProperty(c, "storage", qviewViewTypeGetStorage);
+    defineProperty(c, "swizzle", qviewViewTypeGetSwizzle);
+    defineView(c);
   }
 };
 
@@ -196,21 +270,30 @@ struct QuantizedViewType : PyConcreteType<QuantizedViewType> {
         [](const PyExtents &shape, const PyType &result,
            const SchemeAttr &scheme, const KnownScaleAttr &knownScale,
            const std::optional<PyExtents> &multipleOf, const BufferAttr *values,
-           const BufferAttr *scales, DefaultingPyLocation loc) {
+           const BufferAttr *scales, const BufferAttr *zeros,
+           const BufferAttr *offsets, bool writable, DefaultingPyLocation loc) {
           return getChecked<QuantizedViewType>(
               loc, qviewQuantizedViewTypeGet, Extents(shape), result, scheme,
-              knownScale, Extents(multipleOf), orNull(values), orNull(scales));
+              knownScale, Extents(multipleOf),
+              QViewBufferAttrs{orNull(values), orNull(scales), orNull(zeros),
+                               orNull(offsets)},
+              writable);
         },
         "shape"_a, "result_type"_a, "scheme"_a, "known_scale"_a, nb::kw_only(),
         "multiple_of"_a = nb::none(), "values"_a = nb::none(),
-        "scales"_a = nb::none(), "loc"_a = nb::none());
+        "scales"_a = nb::none(), "zeros"_a = nb::none(),
+        "offsets"_a = nb::none(), "writable"_a = false, "loc"_a = nb::none());
     defineProperty(c, "shape", qviewQuantizedViewTypeGetShape);
     defineProperty(c, "result_type", qviewQuantizedViewTypeGetResultType);
     defineProperty(c, "scheme", qviewQuantizedViewTypeGetScheme);
     defineProperty(c, "known_scale", qviewQuantizedViewTypeGetKnownScale);
     defineProperty(c, "multiple_of", qviewQuantizedViewTypeGetMultipleOf);
-    defineProperty(c, "values", qviewQuantizedViewTypeGetValues);
-    defineProperty(c, "scales", qviewQuantizedViewTypeGetScales);
+    auto *buffers = qviewQuantizedViewTypeGetBuffers;
+    defineProperty(c, "values", buffers, &QViewBufferAttrs::values);
+    defineProperty(c, "scales", buffers, &QViewBufferAttrs::scales);
+    defineProperty(c, "zeros", buffers, &QViewBufferAttrs::zeros);
+    defineProperty(c, "offsets", buffers, &QViewBufferAttrs::offsets);
+    defineView(c);
   }
 };
 
@@ -245,13 +328,31 @@ struct TensorMapType : PyConcreteType<TensorMapType> {
     c.def_static(
         "get",
         [](const PyExtents &box, const PyType &element, const std::string &mode,
+           const std::optional<PyExtents> &lower,
+           const std::optional<PyExtents> &upper,
+           const std::optional<PyExtents> &elementStrides, int64_t swizzle,
+           int64_t interleave, int64_t l2Promotion, const std::string &fill,
            DefaultingPyLocation loc) {
-          return getChecked<TensorMapType>(loc, qviewTensorMapTypeGet,
-                                           toMlirStringRef(mode), Extents(box),
-                                           element);
+          return getChecked<TensorMapType>(
+              loc, qviewTensorMapTypeGet, toMlirStringRef(mode), Extents(box),
+              element,
+              QViewTensorMapOptions{
+                  Extents(lower), Extents(upper), Extents(elementStrides),
+                  swizzle, interleave, l2Promotion, toMlirStringRef(fill)});
         },
         "box"_a, "element_type"_a, nb::kw_only(), "mode"_a = "tiled",
-        "loc"_a = nb::none());
+        "lower"_a = nb::none(), "upper"_a = nb::none(),
+        "element_strides"_a = nb::none(), "swizzle"_a = 0, "interleave"_a = 0,
+        "l2_promotion"_a = 128, "fill"_a = "zero", "loc"_a = nb::none());
+    using Options = QViewTensorMapOptions;
+    auto *options = qviewTensorMapTypeGetOptions;
+    defineProperty(c, "lower", options, &Options::lower);
+    defineProperty(c, "upper", options, &Options::upper);
+    defineProperty(c, "element_strides", options, &Options::elementStrides);
+    defineProperty(c, "swizzle", options, &Options::swizzle);
+    defineProperty(c, "interleave", options, &Options::interleave);
+    defineProperty(c, "l2_promotion", options, &Options::l2Promotion);
+    defineProperty(c, "fill", options, &Options::fill);
     defineProperty(c, "mode", qviewTensorMapTypeGetMode);
     defineProperty(c, "box", qviewTensorMapTypeGetBox);
     defineProperty(c, "element_type", qviewTensorMapTypeGetElementType);
@@ -286,6 +387,7 @@ NB_MODULE(_qviewDialect, m) {
   KnownScaleAttr::bind(m);
   DenseLayoutAttr::bind(m);
   BufferAttr::bind(m);
+  ViewType::bind(m);
   QuantizedViewType::bind(m);
   PackedType::bind(m);
   TensorMapType::bind(m);

@@ -107,37 +107,79 @@ static std::array<nb::handle, N> fieldsOf(nb::handle object) {
   return fields;
 }
 
+/// Codes of 8 or 16 bits may come in their own type, but are bytes to a kernel.
+QViewBuffer *Arguments::readBytesOfCodes(nb::handle object) {
+  QViewBuffer *buffer = readArray(object);
+  if (!buffer)
+    return nullptr;
+  Array &array = arrays.front();
+  std::string_view element = buffer->element;
+  if (element.ends_with("i16") && !array.shape.empty() &&
+      (array.strides.back() == 1 || array.shape.back() <= 1)) {
+    for (int64_t &stride : array.strides)
+      stride *= 2;
+    array.strides.back() = 1;
+    array.shape.back() *= 2;
+    buffer->element = "ui8";
+  } else if (element.starts_with("f8")) {
+    buffer->element = "ui8";
+  }
+  return buffer;
+}
+
+/// What few tensors have.
+void Arguments::readExtras(nb::handle extras, QViewQuantized &tensor) {
+  tensor.zeros = readBytesOfCodes(extras[0]);
+  tensor.zeroBias = nb::cast<int64_t>(extras[1]);
+  tensor.offsets = readArray(extras[2]);
+  if (!extras[3].is_none())
+    tensor.offset = nb::cast<const char *>(extras[3]);
+  if (QViewBuffer *table = readArray(extras[4]))
+    tensor.table = static_cast<const float *>(table->data);
+  if (!extras[5].is_none())
+    tensor.quantizedScales = readQuantized(extras[5]);
+  std::vector<QViewLayout> &list = layouts.emplace_front();
+  for (nb::handle layout : extras[6])
+    list.push_back({.kind = nb::cast<const char *>(layout[0]),
+                    .numbers = readIntegers(layout[1]),
+                    .numNumbers = nb::len(nb::object(layout[1])),
+                    .indices = readArray(layout[2])});
+  tensor.layouts = list.data();
+  tensor.numLayouts = list.size();
+}
+
 const QViewQuantized *Arguments::readQuantized(nb::handle object) {
-  auto [shape, element, scale, block, level, values, scales, global, whole] =
-      fieldsOf<9>(object);
-  // Eight-bit codes may come in their own type, but are bytes to a kernel.
-  QViewBuffer *bytes = readArray(values);
-  bytes->element = "ui8";
-  return &quantized.emplace_front(QViewQuantized{
-      .rank = nb::len(shape),
-      .shape = readIntegers(shape),
-      .element = nb::cast<const char *>(element),
-      .scale = nb::cast<const char *>(scale),
-      .block = readIntegers(block),
-      .globalLevel = QViewGlobalLevel(nb::cast<int>(level)),
-      .values = bytes,
-      .scales = readArray(scales),
-      .globalScale = readArray(global),
-      .wholeScale = whole.is_none()
-                        ? nullptr
-                        : &reals.emplace_front(nb::cast<float>(whole))});
+  auto [shape, element, scale, block, level, values, scales, global, whole,
+        extras] = fieldsOf<10>(object);
+  QViewQuantized &tensor = quantized.emplace_front();
+  tensor.rank = nb::len(shape);
+  tensor.shape = readIntegers(shape);
+  tensor.element = nb::cast<const char *>(element);
+  tensor.scale = nb::cast<const char *>(scale);
+  tensor.block = readIntegers(block);
+  tensor.globalLevel = QViewGlobalLevel(nb::cast<int>(level));
+  tensor.values = readBytesOfCodes(values);
+  tensor.scales = readArray(scales);
+  tensor.globalScale = readArray(global);
+  if (!whole.is_none())
+    tensor.wholeScale = &reals.emplace_front(nb::cast<float>(whole));
+  if (!extras.is_none())
+    readExtras(extras, tensor);
+  return &tensor;
 }
 
 const QViewTensorMap *Arguments::readTensorMap(nb::handle object) {
-  auto [array, element, rank, box, window, elementStrides, swizzle, fillNaN] =
-      fieldsOf<8>(object);
+  auto [array, element, rank, box, window, elementStrides, swizzle, fillNaN,
+        interleave, l2Promotion] = fieldsOf<10>(object);
   QViewTensorMap &map = maps.emplace_front(
       QViewTensorMap{.buffer = *readArray(array),
                      .box = readIntegers(box),
                      .im2col = nullptr,
                      .elementStrides = readIntegers(elementStrides),
                      .swizzleBytes = nb::cast<uint32_t>(swizzle),
-                     .fillNaN = nb::cast<bool>(fillNaN)});
+                     .fillNaN = nb::cast<bool>(fillNaN),
+                     .interleaveBytes = nb::cast<uint32_t>(interleave),
+                     .l2PromotionBytes = nb::cast<uint32_t>(l2Promotion)});
   // An array can be reshaped in place, and the lists above would then be short.
   if (map.buffer.rank != nb::cast<size_t>(rank))
     throw Refusal("the array's rank has changed since its TensorMap was made");

@@ -30,6 +30,8 @@ private:
   QViewArgument read(nb::handle object);
   QViewArgument readBytes(nb::object bytes);
   QViewBuffer *readArray(nb::handle object);
+  QViewBuffer *readBytesOfCodes(nb::handle object);
+  void readExtras(nb::handle extras, QViewQuantized &tensor);
   const QViewQuantized *readQuantized(nb::handle object);
   const int64_t *readIntegers(nb::handle tuple);
 
@@ -38,6 +40,7 @@ private:
   std::forward_list<std::vector<int64_t>> integers;
   std::forward_list<float> reals;
   std::forward_list<QViewQuantized> quantized;
+  std::forward_list<std::vector<QViewLayout>> layouts;
   std::forward_list<QViewTensorMap> maps;
   std::forward_list<QViewIm2col> windows;
   std::forward_list<nb::object> keptAlive;

@@ -6,6 +6,9 @@
 
 #include "Arguments.h"
 
+#include "QView-c/Element.h"
+
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
@@ -62,12 +65,13 @@ static QViewDevice *getDevice(nb::handle name) {
 
 static Module compile(std::string_view source, nb::handle chip,
                       nb::handle sourceName, bool portable, bool lineInfo,
-                      bool cache) {
+                      bool cpAsync, bool cache) {
   QViewCompileOptions options = {.chip = readName("chip", chip),
                                  .sourceName =
                                      readName("source_name", sourceName),
                                  .portable = portable,
                                  .lineInfo = lineInfo,
+                                 .cpAsync = cpAsync,
                                  .skipCache = !cache};
   QViewModule *module;
   runUnlocked([&] {
@@ -173,6 +177,31 @@ static nb::tuple describe(nb::handle object) {
       reinterpret_cast<uintptr_t>(buffer.data), ordinal, array.owner);
 }
 
+static nb::tuple describeElement(const char *element, const char *chip) {
+  QViewElementInfo info;
+  check(qviewElementDescribe(element, chip, &info));
+  return nb::make_tuple(info.bits, info.bytes, info.packedCodes,
+                        info.packedBytes, int(info.conversion),
+                        int(info.arithmetic), int(info.tensorMap));
+}
+
+template <typename T>
+using Flat = nb::ndarray<T, nb::c_contig, nb::device::cpu>;
+
+static void encode(const char *element, const Flat<const double> &values,
+                   bool tiesAway, const Flat<uint32_t> &bits) {
+  check(qviewElementEncode(element, values.data(),
+                           std::min(values.size(), bits.size()), tiesAway,
+                           bits.data()));
+}
+
+static void decodeBits(const char *element, const Flat<const uint32_t> &bits,
+                       const Flat<double> &values) {
+  check(qviewElementDecode(element, bits.data(),
+                           std::min(values.size(), bits.size()),
+                           values.data()));
+}
+
 NB_MODULE(_runtime, m) {
   // Cached kernels live as long as the interpreter.
   nb::set_leak_warnings(false);
@@ -203,7 +232,7 @@ NB_MODULE(_runtime, m) {
            "simulator"_a.none(), "raw_shared_bytes"_a.none());
 
   m.def("compile", compile, "source"_a, "chip"_a, "source_name"_a.none(),
-        "portable"_a, "line_info"_a, "cache"_a);
+        "portable"_a, "line_info"_a, "cp_async"_a, "cache"_a);
   m.def("load", load, "ptx"_a);
   m.def("describe", describe, "array"_a.none());
   m.def(
@@ -221,5 +250,8 @@ NB_MODULE(_runtime, m) {
                               qviewDeviceGetChip(device));
       },
       "name"_a.none());
+  m.def("describe_element", describeElement, "element"_a, "chip"_a);
+  m.def("encode", encode, "element"_a, "values"_a, "ties_away"_a, "bits"_a);
+  m.def("decode", decodeBits, "element"_a, "bits"_a, "values"_a);
   m.def("version", qviewGetVersion);
 }

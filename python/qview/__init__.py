@@ -27,9 +27,11 @@ __all__ = [
     "Device",
     "DeviceError",
     "Diagnostic",
+    "Element",
     "Error",
     "Kernel",
     "Key",
+    "Packing",
     "QuantizedTensor",
     "Report",
     "Scheme",
@@ -39,18 +41,28 @@ __all__ = [
     "Traffic",
     "compile",
     "device",
+    "e2m3",
+    "e3m2",
     "quantize",
     "simulate",
     "simulating",
+    "tf32",
 ]
 
 if TYPE_CHECKING:
+    from ._elements import Element, e2m3, e3m2, tf32
+    from ._packing import Packing
     from ._quantize import quantize
     from ._tensor import QuantizedTensor
     from ._tensor_map import TensorMap
 else:
     # These need NumPy, which takes longer to import than a kernel takes to compile.
-    _LAZY = {"quantize": "._quantize", "QuantizedTensor": "._tensor", "TensorMap": "._tensor_map"}
+    _LAZY = dict.fromkeys(("Element", "e2m3", "e3m2", "tf32"), "._elements") | {
+        "Packing": "._packing",
+        "quantize": "._quantize",
+        "QuantizedTensor": "._tensor",
+        "TensorMap": "._tensor_map",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:

@@ -29,6 +29,16 @@ class Description(NamedTuple):
     owner: object
 
     @property
+    def is_dense(self) -> bool:
+        """Whether a kernel can take it as a memref without a layout."""
+        if 0 in self.shape:
+            return True
+        return (self.gpu is None or self.address % 16 == 0) and all(
+            extent == 1 or stride == math.prod(self.shape[axis + 1 :])
+            for axis, (extent, stride) in enumerate(zip(self.shape, self.strides, strict=True))
+        )
+
+    @property
     def __array_interface__(self) -> dict[str, object]:
         size = numpy_dtype(self.dtype).itemsize
         return {
@@ -115,7 +125,7 @@ def _require_dtype(namespace: Any, dtype: str) -> None:
         raise ArgumentError(f"dtype: expected one that {namespace.__name__} has, got {dtype}")
 
 
-def empty_on_device(like: Array, shape: tuple[int, ...], dtype: str) -> Array:
+def new_on_device(like: Array, shape: tuple[int, ...], dtype: str, zeroed: bool = False) -> Array:
     """A new array from the library of `like`, on its device."""
     namespace = sys.modules["torch"] if KINDS[type(like)] == Kind.TORCH else _namespace(like)
     if namespace is None:
@@ -124,4 +134,5 @@ def empty_on_device(like: Array, shape: tuple[int, ...], dtype: str) -> Array:
             " __array_namespace__ to allocate GPU memory with"
         )
     _require_dtype(namespace, dtype)
-    return namespace.empty(shape, dtype=getattr(namespace, dtype), device=like.device)
+    make = namespace.zeros if zeroed else namespace.empty
+    return make(shape, dtype=getattr(namespace, dtype), device=like.device)

@@ -128,6 +128,7 @@ def compile(
     *,
     portable: bool = False,
     line_info: bool = False,
+    cp_async: bool = False,
     source_name: str = "<mlir>",
     cache: bool = True,
 ) -> Kernel:
@@ -135,6 +136,7 @@ def compile(
 
     `chip` defaults to that of `qview.device()`. `portable` decodes with plain arithmetic instead
     of the tuned recipes. `line_info` lets the simulator and profilers name source lines.
+    `cp_async` copies tiles without TMA, so that tensor maps work on sm_80 and sm_89.
     """
     if not isinstance(source, str):
         ir = sys.modules.get("qview.ir")
@@ -150,6 +152,7 @@ def compile(
         source_name,
         bool(portable),
         bool(line_info),
+        bool(cp_async),
         bool(cache),
     )
     return Kernel(module)

@@ -65,11 +65,6 @@ class _Elements(dict[object, str]):
             name = "uint8"
         if name not in TYPES:
             raise ArgumentError(f"expected integers or floats, got dtype {name}")
-        if TYPES[name].bits < 8:
-            raise ArgumentError(
-                f"expected codes packed into uint8, got {name} with one code in each byte;"
-                " qview.quantize packs them"
-            )
         return self.setdefault(dtype, TYPES[name].mlir)
 
 

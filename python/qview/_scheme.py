@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import dataclasses
+import math
+import numbers
+import struct
+from collections.abc import Iterable, Sequence
 
 from . import _checks
 from ._errors import ArgumentError
@@ -10,26 +14,33 @@ from ._types import TYPES, name_of
 
 MAX_RANK = 5
 
-FLOAT_ELEMENTS = (
-    "float4_e2m1fn",
-    "float6_e2m3fn",
-    "float6_e3m2fn",
-    "float8_e4m3fn",
-    "float8_e5m2",
-)
-_ELEMENTS = (*FLOAT_ELEMENTS, "int2", "int4", "int8", "uint2", "uint4", "uint8")
-_SCALES = ("float8_e8m0fnu", "float8_e4m3fn", "float16", "bfloat16", "float32")
+_FLOATS = ("float4_e2m1fn", "float6_e2m3fn", "float6_e3m2fn", "float8_e4m3fn", "float8_e5m2")
+_ELEMENTS = (*_FLOATS, *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (2, 4, 8, 16)))
+_OFFSETS = ("float16", "bfloat16", "float32")
+_SCALES = ("float8_e8m0fnu", "float8_e4m3fn", *_OFFSETS)
 
 
+@dataclasses.dataclass(frozen=True, init=False, repr=False, eq=False)
 class Scheme:
-    """How codes and scales give values. Immutable and hashable.
+    """How codes give values: `(decode(code) - zero) * scale + offset`. Immutable and hashable.
 
-    `element` and `scale` are ml_dtypes names, or dtypes. `block` gives the extents that share a
-    scale, aligned to the trailing axes; `None` or -1 in it spans an axis, and no `block` means
-    one scale for the tensor. `global_op`, "mul" or "div", adds a second, float32 level.
+    `element`, `scale` and `offset` are ml_dtypes names, or dtypes; `scale` may also be the scheme
+    of quantized scales. `block` gives the extents that share a scale, aligned to the trailing
+    axes; `None` or -1 in it spans an axis, and no `block` means one scale for the tensor.
+    `global_op`, "mul" or "div", adds a second, float32 level. The zero point is `zero_bias`, plus
+    with `stores_zeros` one for each block. `table` lists `decode(code)` for an unsigned element.
     """
 
     __module__ = "qview"
+
+    element: str
+    block: tuple[int | None, ...] | None
+    scale: str | Scheme
+    global_op: str | None
+    stores_zeros: bool
+    zero_bias: int
+    offset: str | None
+    table: tuple[float, ...] | None
 
     def __init__(
         self,
@@ -37,15 +48,34 @@ class Scheme:
         block: int | Sequence[int | None] | None = None,
         scale: object = "float32",
         global_op: str | None = None,
+        *,
+        stores_zeros: bool = False,
+        zero_bias: int = 0,
+        offset: object = None,
+        table: Iterable[float] | None = None,
     ) -> None:
         extents = () if block is None else _checks.sequence(block)
         if len(extents) > MAX_RANK:
             raise ArgumentError(f"block: expected at most {MAX_RANK} extents, got {extents}")
-        self._fields = (
-            _checks.one_of("element", name_of(element), _ELEMENTS),
-            tuple(None if e in (None, -1) else _checks.integer("block", e, 1) for e in extents),
-            _checks.one_of("scale", name_of(scale), _SCALES),
-            _checks.one_of("global_op", global_op, (None, "mul", "div")),
+        if not isinstance(scale, Scheme):
+            scale = _checks.one_of("scale", name_of(scale), _SCALES)
+        elif scale.global_op or isinstance(scale.scale, Scheme):
+            raise ArgumentError(f"scale: expected a scheme with one level of scales, got {scale}")
+        name = _checks.one_of("element", name_of(element), _ELEMENTS)
+        if table is not None and (stores_zeros or zero_bias):
+            raise ArgumentError("table: expected no zero points beside it; use an offset")
+        extents = tuple(
+            None if e in (None, -1) else _checks.integer("block", e, 1) for e in extents
+        )
+        vars(self).update(
+            element=name,
+            block=extents or None,
+            scale=scale,
+            global_op=_checks.one_of("global_op", global_op, (None, "mul", "div")),
+            stores_zeros=bool(stores_zeros),
+            zero_bias=_checks.integer("zero_bias", zero_bias, -(2**16), 2**16),
+            offset=None if offset is None else _checks.one_of("offset", name_of(offset), _OFFSETS),
+            table=None if table is None else _checked_table(table, name),
         )
 
     @staticmethod
@@ -54,20 +84,9 @@ class Scheme:
         return _NAMED[_checks.one_of("scheme", name, _NAMED)]
 
     @property
-    def element(self) -> str:
-        return self._fields[0]
-
-    @property
-    def block(self) -> tuple[int | None, ...] | None:
-        return self._fields[1] or None
-
-    @property
-    def scale(self) -> str:
-        return self._fields[2]
-
-    @property
-    def global_op(self) -> str | None:
-        return self._fields[3]
+    def is_symmetric(self) -> bool:
+        """Whether a value is just its code times a scale."""
+        return not (self.stores_zeros or self.zero_bias or self.offset or self.table)
 
     @property
     def mlir(self) -> str:
@@ -75,20 +94,43 @@ class Scheme:
         fields = [TYPES[self.element].mlir]
         if self.block:
             fields.append(f"block = [{', '.join(str(extent or '?') for extent in self.block)}]")
-        fields.append(f"scale = {TYPES[self.scale].mlir}")
+        scale = self.scale if isinstance(self.scale, Scheme) else TYPES[self.scale]
+        fields.append(f"scale = {scale.mlir}")
         if self.global_op:
             fields.append(f"global = {self.global_op}")
+        zero = ["stored"] * self.stores_zeros + [str(self.zero_bias)] * bool(self.zero_bias)
+        if zero:
+            fields.append(f"zero = {' + '.join(zero)}")
+        if self.offset:
+            fields.append(f"offset = {TYPES[self.offset].mlir}")
+        if self.table:
+            fields.append(f"table = [{', '.join(f'{entry:.8e}' for entry in self.table)}]")
         return f"#qview.scheme<{', '.join(fields)}>"
 
+    # By the text, in which a table's -0 differs from 0.
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Scheme) and self._fields == other._fields
+        return isinstance(other, Scheme) and self.mlir == other.mlir
 
     def __hash__(self) -> int:
-        return hash(self._fields)
+        return hash(self.mlir)
 
     def __repr__(self) -> str:
-        level = f", global_op={self.global_op!r}" if self.global_op else ""
-        return f"Scheme({self.element!r}, block={self.block}, scale={self.scale!r}{level})"
+        options = list(vars(self).items())[3:]
+        given = "".join(f", {name}={value!r}" for name, value in options if value)
+        return f"Scheme({self.element!r}, block={self.block}, scale={self.scale!r}{given})"
+
+
+def _checked_table(table: Iterable[float], element: str) -> tuple[float, ...]:
+    _checks.one_of("element, beside a table", element, ("uint2", "uint4", "uint8"))
+    entries = _checks.sequence(table.tolist() if hasattr(table, "tolist") else table)
+    if len(entries) != (count := 2 ** TYPES[element].bits):
+        raise ArgumentError(f"table: expected {count} entries for {element}, got {len(entries)}")
+    for entry in entries:
+        if not isinstance(entry, numbers.Real) or not math.fabs(entry) < 2.0**128 - 2.0**103:
+            raise ArgumentError(
+                f"table: expected numbers that are finite in float32, got {entry!r}"
+            )
+    return struct.unpack(f"{count}f", struct.pack(f"{count}f", *entries))
 
 
 _NAMED = {
@@ -101,12 +143,14 @@ _NAMED = {
 }
 
 
-def resolve(scheme: Scheme | str, has_global_scale: bool) -> Scheme:
+def resolve(scheme: Scheme | str, has_global_scale: bool, has_zeros: bool) -> Scheme:
     """Looks up a name. A global scale multiplies unless the scheme says otherwise."""
     if not isinstance(scheme, Scheme):
         scheme = Scheme.named(scheme)
     if has_global_scale and not scheme.global_op:
-        return Scheme(scheme.element, scheme.block, scheme.scale, "mul")
+        scheme = dataclasses.replace(scheme, global_op="mul")
+    if has_zeros and not scheme.stores_zeros:
+        scheme = dataclasses.replace(scheme, stores_zeros=True)
     return scheme
 
 
@@ -128,5 +172,5 @@ def scales_shape(scheme: Scheme, shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(-(-size // e) if e else 1 for size, e in zip(shape, extents, strict=True))
 
 
-def values_shape(scheme: Scheme, shape: tuple[int, ...]) -> tuple[int, ...]:
-    return (*shape[:-1], -(-shape[-1] * TYPES[scheme.element].bits // 8))
+def packed_shape(element: str, shape: tuple[int, ...]) -> tuple[int, ...]:
+    return (*shape[:-1], -(-shape[-1] * TYPES[element].bits // 8))

@@ -1,32 +1,41 @@
 """Packed codes with their scales: the Python side of `!qview.quantized_view`."""
 
+from __future__ import annotations
+
+import copy
 import functools
-import numbers
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from . import _arrays, _checks
+from . import _arrays, _checks, _layouts, _parts
 from ._arrays import Array
 from ._errors import ArgumentError
 from ._kernel import Kernel, compile, default_chip
-from ._scheme import Scheme, block_extents, resolve, scales_shape, values_shape
-from ._types import TYPES, name_of
+from ._packing import Packing, as_layout
+from ._scheme import Scheme, block_extents, resolve, scales_shape
+from ._types import TYPES, mlir_name, name_of
 
-_RESULTS = ("float16", "bfloat16", "float32")
+_RESULTS = ("float16", "bfloat16", "float32", "float64", "tf32")
 _SCHEDULES = (None, "tma", "direct", "general")
 #: In the order of `QViewGlobalLevel`.
 _GLOBAL_OPS = (None, "mul", "div")
+_PARTS = ("values", "scales", "zeros", "offsets")
+_MAX_LAYOUTS = 16
 
 
 class QuantizedTensor:
     """Packed codes and their scales. It holds the caller's arrays, and copies none of them.
 
     `values` is uint8: each row of the last axis is a little-endian bit stream that starts on a
-    byte. `scales` has one entry for each block, in its own dtype or, for 8-bit types, as uint8.
-    Both may be flat, or leave out axes of extent 1. `global_scale` is a number, or a float32
-    array of one element. `whole_scale` is one number that replaces every level.
+    byte. `scales` and `offsets` have one entry for each block, in their own dtype or, for 8-bit
+    types, as uint8. `zeros` has one too, packed like `values`. All may be flat, or leave out axes
+    of extent 1. `global_scale` is a number, or a float32 array of one element. `whole_scale` is
+    one number that replaces every level. `packing` describes buffers that lie otherwise.
+
+    Transposing, indexing and reshaping give tensors over the same buffers.
     """
 
     __module__ = "qview"
@@ -34,56 +43,119 @@ class QuantizedTensor:
     def __init__(
         self,
         values: Array,
-        scales: Array | float | None,
+        scales: Array | QuantizedTensor | float | None,
         scheme: Scheme | str,
         shape: int | Sequence[int],
         global_scale: Array | float | None = None,
         whole_scale: float | None = None,
+        zeros: Array | float | None = None,
+        *,
+        offsets: Array | float | None = None,
+        packing: Packing | Mapping[str, Packing] | None = None,
     ) -> None:
-        self._scheme = scheme = resolve(scheme, global_scale is not None)
-        self._shape = shape = _checks.integers("shape", shape, low=0)
-        block = tuple(extent or 0 for extent in block_extents(scheme, shape))
-        self._whole_scale = None if whole_scale is None else to_float32("whole_scale", whole_scale)
-        if whole_scale is None and scales is None:
+        self._scheme = scheme = resolve(scheme, global_scale is not None, zeros is not None)
+        self._stored_shape = shape = _checks.integers("shape", shape, low=0)
+        blocks = scales_shape(scheme, shape)
+        self._whole_scale = None
+        if whole_scale is not None:
+            self._whole_scale = _parts.to_float32("whole_scale", whole_scale)
+        elif scales is None:
             raise ArgumentError("scales: expected an array, or a whole_scale instead; got None")
-        if whole_scale is None and scheme.global_op and global_scale is None:
+        elif scheme.global_op and global_scale is None:
             raise ArgumentError(f"global_scale: expected one for the two-level {scheme}, got None")
+        if scheme.stores_zeros and zeros is None:
+            raise ArgumentError(f"zeros: expected an array for {scheme}, got None")
+        if (scheme.offset is None) != (offsets is None):
+            raise ArgumentError(f"offsets: expected {scheme.offset} for {scheme}")
 
-        found = _arrays.describe("values", values)
-        if found.dtype != "uint8" and found.dtype != scheme.element:
-            raise ArgumentError(f"values: expected packed uint8, got {found.dtype}")
-        what = f"values, for {scheme.element} codes of shape {shape}"
-        self._values = _arrays.with_shape(what, values, found, values_shape(scheme, shape))
-        self._device = None if found.gpu is None else f"cuda:{found.gpu}"
-        self._scales = None if scales is None else checked_scales(scales, scheme, shape)
+        packings = packings_of(packing)
+        self._digits = tuple(
+            as_layout(packings[part], part, len(shape))
+            for part, array in zip(_PARTS, (values, scales, zeros, offsets), strict=True)
+            if part in packings and array is not None and (part != "scales" or whole_scale is None)
+        )
+        self._chain: _layouts.Chain = ()
+        gpu = _arrays.describe("values", values).gpu
+        self._device = None if gpu is None else f"cuda:{gpu}"
+        if "values" in packings:
+            self._values = values
+        else:
+            context = f", for {scheme.element} codes of shape {shape}"
+            self._values = _parts.codes("values", values, scheme.element, shape, context)
 
-        self._global_scale = global_buffer = None
+        context = f", for blocks of {scheme.block} in shape {shape}" if scheme.block else ""
+        if isinstance(scheme.scale, Scheme):
+            _check_quantized_scales(scales, scheme.scale, blocks)
+        elif scales is not None and "scales" not in packings:
+            scales = _parts.floats("scales", scales, scheme.scale, blocks, context)
+        if zeros is not None and "zeros" not in packings:
+            zeros = _parts.zero_points(zeros, scheme.element, blocks, context)
+        if scheme.offset and "offsets" not in packings:
+            offsets = _parts.floats("offsets", offsets, scheme.offset, blocks, context)
+        self._scales, self._zeros, self._offsets = scales, zeros, offsets
+
+        self._global_scale = None
         if _arrays.is_array(global_scale):
-            self._global_scale = global_buffer = _checked_global_array(global_scale)
+            self._global_scale = _parts.global_array(global_scale)
         elif global_scale is not None:
-            self._global_scale = to_float32("global_scale", global_scale)
-            global_buffer = np.array(self._global_scale, np.float32)
+            self._global_scale = _parts.to_float32("global_scale", global_scale)
+        self._describe()
 
-        # What a launch reads; see python/Runtime/Arguments.cpp.
+    def _describe(self) -> None:
+        """Works out what a launch reads (see python/Runtime/Arguments.cpp), and the type."""
+        scheme, layouts = self._scheme, self._digits + self._chain
+        is_nested = isinstance(self._scales, QuantizedTensor)
+        extras = (
+            self._zeros,
+            scheme.zero_bias,
+            self._offsets,
+            scheme.offset and TYPES[scheme.offset].mlir,
+            scheme.table and np.array(scheme.table, np.float32),
+            self._scales if is_nested else None,
+            layouts,
+        )
+        is_plain = scheme.is_symmetric and not is_nested and not layouts
+        in_register = isinstance(self._global_scale, float)
         self._fields = (
-            shape,
+            self._stored_shape,
             TYPES[scheme.element].mlir,
-            TYPES[scheme.scale].mlir,
-            block,
+            "f32" if isinstance(scheme.scale, Scheme) else TYPES[scheme.scale].mlir,
+            tuple(extent or 0 for extent in block_extents(scheme, self._stored_shape)),
             _GLOBAL_OPS.index(scheme.global_op),
             self._values,
-            self._scales,
-            global_buffer,
+            None if is_nested else self._scales,
+            np.array(self._global_scale, np.float32) if in_register else self._global_scale,
             self._whole_scale,
+            None if is_plain else extras,
         )
+
+        known = "whole" if self._whole_scale is not None else "global" if in_register else "none"
+        parameters = [scheme.mlir, f"#qview.known_scale<{known}>"]
+        parameters += [f"{layout.kind} = <layout = {layout.mlir}>" for layout in self._digits]
+        if self._chain:
+            *rows, columns = self._stored_shape
+            if columns % _layouts.WIDE == 0:
+                parameters.append(f"multiple_of = {[1] * len(rows) + [_layouts.WIDE]}")
+            chain = "".join(f" to {layout.mlir}" for layout in self._chain)
+            parameters.append(f"layout = <{'?x' * len(rows)}?{chain}>")
+        self._parameters = ", ".join(parameters)
 
     @property
     def values(self) -> Array:
+        """The stored buffer, as for `scales`, `zeros` and `offsets`: no layout changes it."""
         return self._values
 
     @property
-    def scales(self) -> Array | None:
+    def scales(self) -> Array | QuantizedTensor | None:
         return self._scales
+
+    @property
+    def zeros(self) -> Array | None:
+        return self._zeros
+
+    @property
+    def offsets(self) -> Array | None:
+        return self._offsets
 
     @property
     def scheme(self) -> Scheme:
@@ -91,7 +163,7 @@ class QuantizedTensor:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._shape
+        return self._chain[-1].shape if self._chain else self._stored_shape
 
     @property
     def global_scale(self) -> Array | float | None:
@@ -103,16 +175,45 @@ class QuantizedTensor:
 
     @property
     def nbytes(self) -> int:
-        """The size of the codes and of every level of scales."""
-        total = int(np.prod(values_shape(self._scheme, self._shape)))
-        if self._scales is not None:
-            count = int(np.prod(scales_shape(self._scheme, self._shape)))
-            total += count * TYPES[self._scheme.scale].bits // 8
-        return total + 4 * (self._global_scale is not None) + 4 * (self._whole_scale is not None)
+        """The size of the stored buffers, with every level of scales."""
+        total = 4 * (self._global_scale is not None) + 4 * (self._whole_scale is not None)
+        for part in (self._values, self._scales, self._zeros, self._offsets):
+            if isinstance(part, QuantizedTensor):
+                total += part.nbytes
+            elif part is not None:
+                found = _arrays.describe("array", part)
+                total += math.prod(found.shape) * TYPES[found.dtype].bits // 8
+        return total
 
-    def mlir_type(self, dtype: object = "float32") -> str:
-        """The type of a kernel argument that takes this tensor, or another shape of its rank."""
-        return _view_type(self._scheme, len(self._shape), self._known_scale(), _result(dtype))
+    def _with_chain(self, chain: _layouts.Chain) -> QuantizedTensor:
+        if len(chain) > _MAX_LAYOUTS:
+            raise ArgumentError(
+                f"expected at most {_MAX_LAYOUTS} slices, transposes and reshapes over one tensor"
+            )
+        view = copy.copy(self)
+        view._chain = chain
+        view._describe()
+        return view
+
+    def transpose(self, *axes: Any) -> QuantizedTensor:
+        """Reorders the axes as NumPy does; by default it reverses them."""
+        order = _spread(axes) or range(len(self.shape))[::-1]
+        return self._with_chain(_layouts.permuted(self._chain, self.shape, order))
+
+    @property
+    def T(self) -> QuantizedTensor:
+        return self.transpose()
+
+    def reshape(self, *shape: Any) -> QuantizedTensor:
+        return self._with_chain(_layouts.reshaped(self._chain, self.shape, _spread(shape)))
+
+    def __getitem__(self, key: Any) -> QuantizedTensor:
+        return self._with_chain(_layouts.indexed(self._chain, self.shape, key))
+
+    def mlir_type(self, dtype: object = "float32", *, writable: bool = False) -> str:
+        """The type of a kernel argument that takes this tensor, or one like it in another shape."""
+        parameters = self._parameters + ", writable = true" * writable
+        return _view_type(len(self.shape), _result(dtype), parameters)
 
     def dequantize(
         self,
@@ -126,88 +227,85 @@ class QuantizedTensor:
     ) -> Array:
         """Runs a compiled kernel, and gives an array of the same kind as `values`, or `out`.
 
-        `dtype` is float16, bfloat16 or float32; by default that of `out`, or else float32.
-        `schedule` forces "tma", "direct" or "general", and is refused if it does not fit.
+        `dtype` is float16, bfloat16, float32, float64 or "tf32", which comes as float32. By
+        default it is that of `out`, or else float32. `schedule` forces "tma", "direct" or
+        "general", and is refused if it does not fit.
         """
         if dtype is None:
             dtype = "float32" if out is None else _arrays.describe("out", out).dtype
-        result = _result(dtype)
+        result = dtype if isinstance(dtype, str) and dtype in _RESULTS else _result(dtype)
         if schedule is not None:
             _checks.one_of("schedule", schedule, _SCHEDULES)
         chip = default_chip(device or self._device) if chip is None else _checks.text("chip", chip)
-        kernel = _dequantizer(
-            self._scheme, len(self._shape), self._known_scale(), result, chip, bool(portable)
-        )
-        if out is None and self._device is None:
-            host = np.empty(self._shape, _arrays.numpy_dtype(result))
-            kernel.call(self, host, schedule=schedule, device=device)
-            return _arrays.from_numpy(host, like=self._values)
-        if out is None:
-            out = _arrays.empty_on_device(self._values, self._shape, result)
-        kernel.call(self, out, schedule=schedule, device=device)
-        return out
-
-    def _known_scale(self) -> str:
-        if self._whole_scale is not None:
-            return "whole"
-        return "global" if isinstance(self._global_scale, float) else "none"
+        key = (len(self.shape), result, self._parameters, chip, bool(portable))
+        if out is not None:
+            try:
+                _dequantizer(*key).call(self, out, schedule=schedule, device=device)
+            except ArgumentError:
+                # Asking first would cost every call about as much as its launch.
+                if _arrays.describe("out", out).is_dense:
+                    raise
+                _dequantizer(*key, strided=True).call(self, out, schedule=schedule, device=device)
+            return out
+        held = "float32" if result == "tf32" else result
+        if self._device is None:
+            out = np.empty(self.shape, _arrays.numpy_dtype(held))
+        else:
+            out = _arrays.new_on_device(self._values, self.shape, held)
+        _dequantizer(*key).call(self, out, schedule=schedule, device=device)
+        return out if self._device else _arrays.from_numpy(out, like=self._values)
 
     def __repr__(self) -> str:
-        return f"<qview.QuantizedTensor {self._shape} of {self._scheme}>"
+        return f"<qview.QuantizedTensor {self.shape} of {self._scheme}>"
+
+
+def packings_of(packing: Packing | Mapping[str, Packing] | None) -> Mapping[str, Packing]:
+    packings = {"values": packing} if isinstance(packing, Packing) else packing or {}
+    if not isinstance(packings, Mapping) or not all(
+        part in _PARTS and isinstance(value, Packing) for part, value in packings.items()
+    ):
+        raise ArgumentError(
+            f"packing: expected a Packing, or a dict of them for some of {_PARTS}; got {packing!r}"
+        )
+    return packings
+
+
+def _check_quantized_scales(scales: object, scheme: Scheme, shape: tuple[int, ...]) -> None:
+    if scales is not None and not (
+        isinstance(scales, QuantizedTensor)
+        and (scales.scheme, scales.shape, scales.whole_scale) == (scheme, shape, None)
+        and not scales._digits + scales._chain
+    ):
+        raise ArgumentError(
+            f"scales: expected a dense QuantizedTensor {shape} of {scheme}, got {scales!r:.200}"
+        )
+
+
+def _spread(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """As in NumPy, numbers may come one by one or in one sequence."""
+    return _checks.sequence(arguments[0]) if len(arguments) == 1 else arguments
 
 
 def _result(dtype: object) -> str:
     return _checks.one_of("dtype", name_of(dtype), _RESULTS)
 
 
-def to_float32(what: str, value: Any) -> float:
-    if _arrays.is_array(value) or isinstance(value, np.generic):
-        host = np.asarray(value) if isinstance(value, np.generic) else _arrays.to_numpy(what, value)
-        value = host.item() if host.size == 1 else host
-    if not isinstance(value, numbers.Real):
-        raise ArgumentError(f"{what}: expected one number, got {value!r}")
-    with np.errstate(over="ignore"):
-        return float(np.float32(float(value)))
+def _view_type(rank: int, result: str, parameters: str) -> str:
+    return f"!qview.quantized_view<{'?x' * rank}{mlir_name(result)}, {parameters}>"
 
 
-def _checked_global_array(array: Array) -> Array:
-    found = _arrays.describe("global_scale", array)
-    if found.dtype != "float32":
-        raise ArgumentError(f"global_scale: expected a number or float32, got {found.dtype}")
-    return _arrays.with_shape("global_scale", array, found, ())
-
-
-def checked_scales(scales: Array | float, scheme: Scheme, shape: tuple[int, ...]) -> Array:
-    """The scales of a tensor of that shape, in its rank."""
-    if isinstance(scales, np.generic) and scales.dtype.name in (scheme.scale, "uint8"):
-        scales = np.asarray(scales)
-    elif isinstance(scales, numbers.Real):
-        number = to_float32("scales", scales)
-        with np.errstate(over="ignore"):
-            scales = np.array(number, np.float32).astype(_arrays.numpy_dtype(scheme.scale))
-        if scheme.scale != "float32" and float(scales) != number:
-            raise ArgumentError(f"scales: expected a {scheme.scale} value, got {number}")
-    found = _arrays.describe("scales", scales)
-    raw = ("uint8",) if TYPES[scheme.scale].bits == 8 else ()
-    if found.dtype not in (scheme.scale, *raw):
-        expected = " or ".join((scheme.scale, *raw))
-        raise ArgumentError(f"scales: expected {expected}, got {found.dtype}")
-    what = f"scales, for blocks of {scheme.block} in shape {shape}" if scheme.block else "scales"
-    return _arrays.with_shape(what, scales, found, scales_shape(scheme, shape))
-
-
-def _view_type(scheme: Scheme, rank: int, known_scale: str, result: str) -> str:
-    shape = "?x" * rank + TYPES[result].mlir
-    return f"!qview.quantized_view<{shape}, {scheme.mlir}, #qview.known_scale<{known_scale}>>"
+def memref_type(rank: int, dtype: str, strided: bool) -> str:
+    layout = f", strided<[{', '.join('?' * rank)}], offset: ?>" * strided
+    return f"memref<{'?x' * rank}{mlir_name(dtype)}{layout}>"
 
 
 @functools.lru_cache(maxsize=256)
 def _dequantizer(
-    scheme: Scheme, rank: int, known_scale: str, result: str, chip: str, portable: bool
+    rank: int, result: str, parameters: str, chip: str, portable: bool, strided: bool = False
 ) -> Kernel:
     source = f"""
-        !view = {_view_type(scheme, rank, known_scale, result)}
-        !out = memref<{"?x" * rank}{TYPES[result].mlir}>
+        !view = {_view_type(rank, result, parameters)}
+        !out = {memref_type(rank, result, strided)}
         func.func @dequantize(%w: !view, %out: !out) {{
           qview.dequantize %w into %out : !view into !out
           return

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from . import _arrays, _checks, _runtime
+from . import _arrays, _checks, _runtime, _tile_kernels
 from ._arrays import Array
+from ._elements import Element
 from ._errors import ArgumentError
 from ._kernel import compile, default_chip
 from ._types import TYPES
 
-_LOAD_THREADS = 128
-_INT32 = (-(2**31), 2**31 - 1)
+Window = tuple[Sequence[int], Sequence[int], int, int]
 
 
 class TensorMap:
     """A launch argument that describes an array to the TMA unit. It does not copy the array.
 
-    Make one with `tiled` or `im2col`. Every list has the outermost axis first. `swizzle` is 0,
-    32, 64 or 128 bytes. Outside the array a load gives `fill`: "zero" or "nan". With `tf32`, a
-    load rounds float32 elements to tf32.
+    Make one with `tiled` or `im2col`. Every list has the outermost axis first. The options are
+    those of `!qview.tensor_map`: `swizzle`, `element_strides`, `fill`, `interleave` and
+    `l2_promotion`. With `tf32`, a load rounds float32 elements to tf32.
     """
 
     __module__ = "qview"
@@ -30,11 +31,14 @@ class TensorMap:
         self,
         array: Array,
         box: Sequence[int] | None,
-        window: tuple[Sequence[int], Sequence[int], int, int] | None,
-        swizzle: int,
-        element_strides: Sequence[int] | None,
-        fill: str,
-        tf32: bool,
+        window: Window | None,
+        *,
+        swizzle: int = 0,
+        element_strides: Sequence[int] | None = None,
+        fill: str = "zero",
+        interleave: int = 0,
+        l2_promotion: int = 128,
+        tf32: bool = False,
     ) -> None:
         found = _arrays.describe("array", array)
         rank = len(found.shape)
@@ -53,8 +57,14 @@ class TensorMap:
                 _checks.integer("channels", window[2]),
                 _checks.integer("pixels", window[3]),
             )
+        self._window = window
+        self._steps = (1,) * rank
         if element_strides is not None:
-            element_strides = _checks.integers("element_strides", element_strides, rank)
+            self._steps = _checks.integers("element_strides", element_strides, rank)
+        self._swizzle = _choice("swizzle", swizzle, (0, 32, 64, 128))
+        self._fill = _checks.one_of("fill", fill, ("zero", "nan"))
+        self._interleave = _choice("interleave", interleave, (0, 16, 32))
+        self._element = "tf32" if tf32 else TYPES[found.dtype].mlir.lstrip("su")
         # What a launch reads; see python/Runtime/Arguments.cpp.
         self._fields = (
             array,
@@ -62,28 +72,18 @@ class TensorMap:
             rank,
             self._box,
             window,
-            element_strides,
-            _checks.one_of("swizzle", _checks.integer("swizzle", swizzle), (0, 32, 64, 128)),
-            _checks.one_of("fill", fill, ("zero", "nan")) == "nan",
+            self._steps,
+            self._swizzle,
+            fill == "nan",
+            self._interleave,
+            _choice("l2_promotion", l2_promotion, (0, 64, 128, 256)),
         )
-        self._is_plain = not (swizzle or tf32 or fill == "nan") and set(element_strides or ()) <= {
-            1
-        }
         _runtime.check_tensor_map(self)
 
     @classmethod
-    def tiled(
-        cls,
-        array: Array,
-        box: Sequence[int],
-        *,
-        swizzle: int = 0,
-        element_strides: Sequence[int] | None = None,
-        fill: str = "zero",
-        tf32: bool = False,
-    ) -> TensorMap:
+    def tiled(cls, array: Array, box: Sequence[int], **options: Any) -> TensorMap:
         """Copies move a `box` of elements."""
-        return cls(array, box, None, swizzle, element_strides, fill, tf32)
+        return cls(array, box, None, **options)
 
     @classmethod
     def im2col(
@@ -93,18 +93,13 @@ class TensorMap:
         upper: Sequence[int],
         channels: int,
         pixels: int,
-        *,
-        swizzle: int = 0,
-        element_strides: Sequence[int] | None = None,
-        fill: str = "zero",
-        tf32: bool = False,
+        **options: Any,
     ) -> TensorMap:
         """Copies gather `pixels` by `channels` from an array with the batch first, channels last.
 
         `lower` and `upper` move the corners of the window on each spatial axis.
         """
-        window = (lower, upper, channels, pixels)
-        return cls(array, None, window, swizzle, element_strides, fill, tf32)
+        return cls(array, None, (lower, upper, channels, pixels), **options)
 
     @property
     def array(self) -> Array:
@@ -115,26 +110,99 @@ class TensorMap:
         """`None` for an im2col map."""
         return self._box
 
+    @property
+    def tile_shape(self) -> tuple[int, ...]:
+        """Of the elements that one copy moves."""
+        if self._window:
+            return self._window[3], self._window[2]
+        return tuple(-(-n // step) for n, step in zip(self._box or (), self._steps, strict=True))
+
+    def mlir_type(self) -> str:
+        """The type of a kernel argument that takes this map."""
+        box = "".join(f"{extent}x" for extent in self._box or self.tile_shape) + self._element
+        fields = ["im2col" if self._window else "tiled", f"box = {box}"]
+        if self._window:
+            fields += [f"lower = {list(self._window[0])}", f"upper = {list(self._window[1])}"]
+        if self._swizzle:
+            fields.append(f"swizzle = {self._swizzle}")
+        if max(self._steps) > 1:
+            fields.append(f"element_strides = {list(self._steps)}")
+        if self._fill != "zero":
+            fields.append(f"fill = {self._fill}")
+        if self._interleave:
+            fields.append(f"interleave = {self._interleave}")
+        return f"!qview.tensor_map<{', '.join(fields)}>"
+
+    def _tile(self, found: _arrays.Description, raw: bool = False) -> _tile_kernels.Tile:
+        *rows, length = self.tile_shape
+        padded = self._swizzle // _arrays.numpy_dtype(found.dtype).itemsize or length
+        if raw and padded != length:
+            raise ArgumentError(f"raw: expected rows that fill the swizzle's {self._swizzle} bytes")
+        swizzle = 0 if raw else self._swizzle
+        return _tile_kernels.Tile(self._element, (*rows, length), (*rows, padded), swizzle)
+
+    def _run(
+        self, source: str, args: Sequence[object], chip: str | None, device: str | None
+    ) -> None:
+        gpu = _arrays.describe("array", self._array).gpu
+        chip = chip or default_chip(device or (None if gpu is None else f"cuda:{gpu}"))
+        has_tma = Element("uint8").support(chip).tensor_map == "native"
+        kernel = compile(source, chip, cp_async=not has_tma, source_name="<tile>")
+        kernel.launch(self, *args, grid=1, block=_tile_kernels.THREADS, device=device)
+
+    def _check_pixel(self, coords: Sequence[int], shape: Sequence[int]) -> None:
+        lower, upper = self._window[:2] if self._window else ((), ())
+        for x, extent, low, high in zip(coords[1:], shape[1:], lower, upper, strict=False):
+            _checks.integer("coords, within the corners", x, low, extent - 1 + high)
+
     def load(
-        self, coords: Sequence[int], *, chip: str | None = None, device: str | None = None
+        self,
+        coords: Sequence[int],
+        offsets: Sequence[int] | None = None,
+        *,
+        raw: bool = False,
+        chip: str | None = None,
+        device: str | None = None,
     ) -> Array:
-        """Runs one TMA copy of the box that starts at `coords`, and gives the tile."""
-        if self._box is None or not self._is_plain:
-            raise ArgumentError(
-                "load: expected a tiled map with no swizzle, element strides, NaN fill or tf32,"
-                " since !qview.tensor_map has no others; qview.simulate runs PTX with any map"
-            )
-        coords = _checks.integers("coords", coords, len(self._box), *_INT32)
+        """Runs one copy of the box that starts at `coords`, and gives the tile.
+
+        `offsets` is an im2col map's filter tap. With `raw`, the tile stays swizzled.
+        """
         found = _arrays.describe("array", self._array)
-        on_gpu = found.gpu is not None
-        chip = chip or default_chip(device or (f"cuda:{found.gpu}" if on_gpu else None))
-        kernel = compile(_load_source(self._box, found.dtype), chip, source_name="<load>")
-        if on_gpu:
-            tile = _arrays.empty_on_device(self._array, self._box, found.dtype)
+        rank, taps = len(found.shape), len(self._window[0]) if self._window else 0
+        coords = _checks.integers("coords", coords, rank)
+        self._check_pixel(coords, found.shape)
+        offsets = (0,) * taps if offsets is None else offsets
+        offsets = _checks.integers("offsets", offsets, taps, 0, 2 ** (16 // (taps or 1)) - 1)
+        source = _tile_kernels.load_source(self.mlir_type(), self._tile(found, raw), rank, taps)
+        if found.gpu is None:
+            tile = np.empty(self.tile_shape, _arrays.numpy_dtype(found.dtype))
         else:
-            tile = np.empty(self._box, _arrays.numpy_dtype(found.dtype))
-        kernel.launch(self, tile, *coords, grid=1, block=_LOAD_THREADS, device=device)
-        return tile if on_gpu else _arrays.from_numpy(tile, like=self._array)
+            tile = _arrays.new_on_device(self._array, self.tile_shape, found.dtype)
+        self._run(source, (tile, *coords, *offsets), chip, device)
+        return _arrays.from_numpy(tile, like=self._array) if found.gpu is None else tile
+
+    def store(
+        self,
+        tile: Array,
+        coords: Sequence[int],
+        *,
+        chip: str | None = None,
+        device: str | None = None,
+    ) -> None:
+        """Runs one copy of `tile` into the box that starts at `coords`."""
+        if self._window:
+            raise ArgumentError("store: expected a tiled map; an im2col one can only be loaded")
+        found, given = _arrays.describe("array", self._array), _arrays.describe("tile", tile)
+        if (given.dtype, given.shape) != (found.dtype, self.tile_shape):
+            raise ArgumentError(
+                f"tile: expected {found.dtype} {self.tile_shape}, got {given.dtype} {given.shape}"
+            )
+        if given.gpu is None:
+            tile = np.ascontiguousarray(_arrays.to_numpy("tile", tile))
+        coords = _checks.integers("coords", coords, len(found.shape))
+        source = _tile_kernels.store_source(self.mlir_type(), self._tile(found))
+        self._run(source, (tile, *coords), chip, device)
 
     def __repr__(self) -> str:
         found = _arrays.describe("array", self._array)
@@ -142,40 +210,5 @@ class TensorMap:
         return f"<qview.TensorMap {mode}, over {found.dtype} {found.shape}>"
 
 
-def _load_source(box: tuple[int, ...], dtype: str) -> str:
-    """A kernel that loads one box into shared memory, and copies it out."""
-    element = TYPES[dtype].mlir
-    if "int" in dtype:
-        element = f"i{TYPES[dtype].bits}"
-    shape = "".join(f"{extent}x" for extent in box) + element
-    axes = range(len(box))
-    position = ", ".join(f"%i{axis}" for axis in axes)
-    split = "\n".join(
-        f"""%extent{axis} = arith.constant {box[axis]} : index
-            %i{axis} = arith.remui %rest{axis + 1}, %extent{axis} : index
-            %rest{axis} = arith.divui %rest{axis + 1}, %extent{axis} : index"""
-        for axis in reversed(axes)
-    )
-    return f"""
-      !map = !qview.tensor_map<tiled, box = {shape}>
-      !tile = memref<{shape}, #gpu.address_space<workgroup>>
-      !out = memref<{shape}>
-      gpu.module @kernels {{
-        gpu.func @load(%map: !map, %out: !out, {", ".join(f"%c{axis}: index" for axis in axes)})
-            workgroup(%tile: !tile) kernel {{
-          %full = qview.barrier_create : !qview.barrier
-          qview.tensor_map_load %map[{", ".join(f"%c{axis}" for axis in axes)}] into %tile
-              signal %full : !map, !tile
-          qview.barrier_commit %full
-          qview.barrier_wait %full
-          %thread = gpu.thread_id x
-          %count = arith.constant {np.prod(box)} : index
-          %threads = arith.constant {_LOAD_THREADS} : index
-          scf.for %rest{len(box)} = %thread to %count step %threads {{
-            {split}
-            %x = memref.load %tile[{position}] : !tile
-            memref.store %x, %out[{position}] : !out
-          }}
-          gpu.return
-        }}
-      }}"""
+def _choice(what: str, value: int, choices: tuple[int, ...]) -> int:
+    return _checks.one_of(what, _checks.integer(what, value), choices)

@@ -29,7 +29,14 @@ TYPES = {
 NAMES_BY_MLIR = {type.mlir: name for name, type in TYPES.items()}
 
 
+def mlir_name(name: str) -> str:
+    """tf32 is no dtype: its arrays are float32."""
+    return name if name == "tf32" else TYPES[name].mlir
+
+
 def name_of(dtype: object) -> str:
-    """Takes a name, a NumPy dtype or scalar type, or a torch dtype."""
+    """Takes a name, a NumPy dtype or scalar type, a torch dtype or a `qview.Element`."""
+    if type(dtype).__module__ == "qview":
+        dtype = getattr(dtype, "name", dtype)
     name = dtype.__name__ if isinstance(dtype, type) else str(dtype)
     return name.rpartition(".")[2]

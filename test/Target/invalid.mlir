@@ -75,9 +75,9 @@ gpu.module @kernels {
 
 // -----
 gpu.module @kernels {
-  gpu.func @narrows(%x: f32) kernel {
-    // expected-error @+1 {{cannot compute on 'f6E2M3FN'; widen the codes with qview.decode}}
-    %y = arith.truncf %x : f32 to f6E2M3FN
+  gpu.func @narrows(%x: f6E2M3FN) kernel {
+    // expected-error @+1 {{cannot compute on 'f6E2M3FN'; extend it with arith.extf}}
+    %y = arith.addf %x, %x : f6E2M3FN
     gpu.return
   }
 }
@@ -137,10 +137,19 @@ gpu.module @kernels {
 
 // -----
 gpu.module @kernels {
-  gpu.func @no_lowering(%x: f32, %out: memref<f32>) kernel {
-    // expected-error @+1 {{'math.clampf' cannot be lowered to PTX}}
-    %y = math.clampf %x to [%x, %x] : f32
-    memref.store %y, %out[] : memref<f32>
+  gpu.func @prints(%x: f32) kernel {
+    // expected-error @+1 {{prints on the host only; use gpu.printf}}
+    vector.print %x : f32
+    gpu.return
+  }
+}
+
+// -----
+gpu.module @kernels {
+  gpu.func @no_lowering(%x: i32, %out: memref<i32>) kernel {
+    // expected-error @+1 {{'math.ipowi' cannot be lowered to PTX}}
+    %y = math.ipowi %x, %x : i32
+    memref.store %y, %out[] : memref<i32>
     gpu.return
   }
 }

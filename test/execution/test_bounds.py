@@ -96,7 +96,7 @@ def test_lanes_out_of_bounds_touch_no_memory(bounds, step):
             read.check(kernel, "read", tensor, table)
         traffic = runs[0].counters.global_traffic
         return [
-            sum(line.used_bytes for line in traffic if line.buffer.endswith(buffer))
+            sum(line.used_bytes for line in traffic if line.buffer.endswith(f"({buffer})"))
             for buffer in ("values", "scales")
         ]
 

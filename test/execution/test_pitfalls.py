@@ -4,6 +4,7 @@ import numpy as np
 import oracle
 import pytest
 import qview
+from harness import DEFAULT, needs_tma
 
 
 def u8(values):
@@ -64,3 +65,65 @@ def test_a_row_pitch_that_tma_cannot_take():
     for rows in (np.zeros((4, 511), oracle.dtype_of("bfloat16")), np.zeros((4, 90), np.uint8)):
         with pytest.raises(qview.ArgumentError, match="16"):
             qview.TensorMap.tiled(rows, (4, 16))
+
+
+@pytest.mark.parametrize("element", [name for name in oracle.ELEMENTS if "float" in name])
+def test_every_finite_code_comes_back(element):
+    codes = np.arange(2 ** oracle.BITS[element], dtype=np.uint8)
+    codes = codes[np.isfinite(oracle.decode(codes, element))]
+    again = qview.quantize(oracle.decode(codes, element), qview.Scheme(element), scales=1.0)
+    assert oracle.unpack(again.values, oracle.BITS[element], len(codes)).tolist() == codes.tolist()
+
+
+@pytest.mark.parametrize(
+    ("code", "zero", "bias", "scale", "expected"),
+    [(3, 0, 0, 0.5, 1.5), (8, 8, 0, 1, 0), (8, 8, 1, 1, -1)],
+)
+def test_zero_point_conventions(code, zero, bias, scale, expected):
+    """GPTQ's first version stores each zero point less one."""
+    scheme = qview.Scheme("uint4", (8,), "float16", zero_bias=bias)
+    values, scales = u8([code * 0x11] * 4), np.float16([scale])
+    check(
+        qview.QuantizedTensor(values, scales, scheme, (8,), zeros=u8([zero])), expected, "float16"
+    )
+
+
+def test_a_transposed_view_keeps_its_scales():
+    scales, scheme = np.float32([[1, 2], [4, 8]]), qview.Scheme("int8", (32,))
+    weights = qview.QuantizedTensor(np.ones((2, 64), np.int8), scales, scheme, (2, 64))
+    check(weights.T, [[1, 4]] * 32 + [[2, 8]] * 32)
+
+
+def test_padded_swizzled_scales():
+    """cuBLAS stores tiles of 128 by 4 scales, and pads 90 columns to 92."""
+    tiled = qview.Packing([(32, 16 * 8), (4, 4 * 8), 23 * 512 * 8], [(4, 8), 512 * 8])
+    scales = np.full(256 * 92, 127, np.uint8)
+    scales[11776] = 130
+    values = np.full((256, 1440), 0x22, np.uint8)
+    weights = qview.QuantizedTensor(values, scales, "mxfp4", (256, 2880), packing={"scales": tiled})
+    expected = np.ones((256, 2880))
+    expected[128, :32] = 8
+    check(weights, expected, "float16")
+
+
+@needs_tma
+def test_a_store_leaves_a_ragged_tail_alone():
+    array = np.full((32, 512), 7, np.int8)
+    qview.TensorMap.tiled(array[:, :466], (32, 128)).store(np.ones((32, 128), np.int8), (0, 384))
+    assert array.tolist() == [[7] * 384 + [1] * 82 + [7] * 46] * 32
+
+
+def test_a_tf32_operand_is_rounded_not_cut():
+    kernel = DEFAULT.compile_kernels("""
+      gpu.func @product(%x: memref<2xtf32>) kernel {
+        %c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        %a = memref.load %x[%c0] : memref<2xtf32>
+        %b = memref.load %x[%c1] : memref<2xtf32>
+        %y = arith.mulf %a, %b : tf32
+        memref.store %y, %x[%c0] : memref<2xtf32>
+        gpu.return
+      }""")
+    x = np.uint32([0x3F801800, 0x3F800000]).view(np.float32)
+    kernel.launch(x, grid=1, block=1)
+    assert x[0] == 1 + 2.0**-10

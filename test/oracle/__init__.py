@@ -4,9 +4,20 @@ It must never import qview, nor share code with it.
 """
 
 from .compare import assert_same_bits, differing
-from .packing import pack, unpack
-from .quantize import quantize, quantize_mx, quantize_nvfp4
-from .scalars import BITS, ELEMENTS, RESULTS, SCALES, decode, dtype_of, encode, round_to
+from .packing import pack, pack_along, unpack
+from .quantize import quantize, quantize_min_max, quantize_mx, quantize_nvfp4
+from .scalars import (
+    BITS,
+    ELEMENTS,
+    RESULTS,
+    SCALES,
+    code_type,
+    decode,
+    dtype_of,
+    encode,
+    round_to,
+    round_to_tf32,
+)
 from .tensor import FORMATS, Format, Tensor
 
 __all__ = [
@@ -18,14 +29,18 @@ __all__ = [
     "Format",
     "Tensor",
     "assert_same_bits",
+    "code_type",
     "decode",
     "differing",
     "dtype_of",
     "encode",
     "pack",
+    "pack_along",
     "quantize",
+    "quantize_min_max",
     "quantize_mx",
     "quantize_nvfp4",
     "round_to",
+    "round_to_tf32",
     "unpack",
 ]

@@ -1,8 +1,8 @@
-"""Quantization with given scales, and the scale rules of OCP MX and NVFP4."""
+"""Quantization with given scales, and the scale rules of OCP MX, NVFP4 and min-max."""
 
 import numpy as np
 
-from .scalars import Array, dtype_of, encode, limits_of
+from .scalars import Array, dtype_of, encode, limits_of, round_to
 from .tensor import FORMATS, Format, Tensor
 
 
@@ -10,11 +10,9 @@ def quantize(
     values: Array, format: Format, scales: Array, global_scale: float | None = None
 ) -> Tensor:
     """Rounds the float32 quotient of each value and its scale. A zero scale gives zero codes."""
-    values = np.asarray(values, np.float32)
-    factors = format.combine(scales, global_scale)[format.block_index(values.shape)]
-    with np.errstate(all="ignore"):
-        quotients = np.where(factors == 0, np.float32(0), values / factors)
-    return Tensor(format, encode(quotients, format.element), scales, global_scale)
+    tensor = Tensor(format, np.zeros(values.shape, np.uint8), scales, global_scale)
+    tensor.codes = tensor.encode(values)
+    return tensor
 
 
 def _largest_magnitudes(values: Array, extent: int) -> Array:
@@ -41,3 +39,23 @@ def quantize_nvfp4(values: Array) -> Tensor:
     global_scale = amax.max() / np.float32(6 * 448) if amax.any() else np.float32(1)
     scales = encode(amax / (np.float32(6) * global_scale), format.scale)
     return quantize(values, format, scales.view(dtype_of(format.scale)), float(global_scale))
+
+
+def quantize_min_max(values: Array, format: Format) -> Tensor:
+    """Integer codes span each block: from a zero point that holds 0 exactly, or from an offset."""
+    values = np.asarray(values, np.float32)
+    index = format.block_index(values.shape)
+    low = np.full(format.scale_shape(values.shape), np.inf if format.offset else 0, np.float32)
+    high = -low
+    np.minimum.at(low, index, values)
+    np.maximum.at(high, index, values)
+    least, greatest = map(np.float32, limits_of(format.element))
+    scales = round_to((high - low) / (greatest - least), format.scale)
+    tensor, steps = Tensor(format, values, scales), scales.astype(np.float32)
+    if format.offset:
+        tensor.offsets = round_to(low - least * steps, format.offset)
+    else:
+        distances = np.divide(-low, steps, out=np.zeros_like(low), where=steps != 0)
+        tensor.zeros = encode(np.rint(distances) + least, format.element)
+    tensor.codes = tensor.encode(values)
+    return tensor

@@ -1,4 +1,4 @@
-"""Number types, by their ml_dtypes names. A code is an element's bits, in a byte of its own."""
+"""Number types, by their ml_dtypes names. A code is an element's bits, in 8 or 16 of its own."""
 
 from typing import Any
 
@@ -22,12 +22,18 @@ BITS = {
     "uint8": 8,
 }
 ELEMENTS = tuple(BITS)
+BITS |= {"int16": 16, "uint16": 16}
 SCALES = ("float8_e8m0fnu", "float8_e4m3fn", "float16", "bfloat16", "float32")
 RESULTS = ("float16", "bfloat16", "float32")
 
 
 def dtype_of(name: str) -> np.dtype[Any]:
-    return np.dtype(getattr(ml_dtypes, name, name))
+    """tf32 values are held in float32."""
+    return np.dtype(np.float32 if name == "tf32" else getattr(ml_dtypes, name, name))
+
+
+def code_type(element: str) -> np.dtype[Any]:
+    return np.dtype(np.uint16 if BITS[element] > 8 else np.uint8)
 
 
 def limits_of(name: str) -> tuple[float, float]:
@@ -38,11 +44,23 @@ def limits_of(name: str) -> tuple[float, float]:
 
 def decode(codes: ArrayLike, element: str) -> Array:
     """The float32 value of each code."""
-    return np.asarray(codes, np.uint8).view(dtype_of(element)).astype(np.float32)
+    return np.asarray(codes, code_type(element)).view(dtype_of(element)).astype(np.float32)
+
+
+def round_to_tf32(values: ArrayLike, ties_away: bool = False) -> Array:
+    """Rounds float64 values once, to 11 significant bits within float32's exponents."""
+    with np.errstate(all="ignore"):
+        exact = np.asarray(values).astype(np.float64)
+        step = np.ldexp(1.0, np.maximum(np.frexp(exact)[1] - 11, -136))
+        steps = np.abs(exact) / step
+        whole = np.floor(steps) + (steps % 1 >= 0.5) if ties_away else np.rint(steps)
+        return np.asarray(np.copysign(whole * step, exact)).astype(np.float32)
 
 
 def round_to(values: ArrayLike, name: str) -> Array:
     """Rounds to nearest even. Overflow gives what the type gives: Inf, where it has one."""
+    if name == "tf32":
+        return round_to_tf32(values)
     with np.errstate(all="ignore"):
         return np.asarray(values).astype(dtype_of(name))
 
@@ -50,13 +68,13 @@ def round_to(values: ArrayLike, name: str) -> Array:
 def encode(values: ArrayLike, element: str) -> Array:
     """The code nearest to each float32 value, ties to even, saturating.
 
-    NaN becomes the largest value in a float type that has no NaN, and zero in an integer type.
+    NaN becomes zero in an integer type. In a float type it has all bits but the sign set, as
+    from PTX's `cvt`: FP8's NaN, and the largest value of the others.
     """
     values = np.asarray(values, np.float32)
     least, greatest = limits_of(element)
     if "int" in element:
         integers = np.clip(np.rint(np.nan_to_num(values)), least, greatest)
-        return np.asarray(integers.astype(np.int64) % 2 ** BITS[element], np.uint8)
-    if BITS[element] < 8:
-        values = np.where(np.isnan(values), greatest, values)
-    return round_to(np.clip(values, least, greatest), element).view(np.uint8)
+        return np.asarray(integers.astype(np.int64) % 2 ** BITS[element], code_type(element))
+    codes = round_to(np.clip(values, least, greatest), element).view(np.uint8)
+    return np.where(np.isnan(values), np.uint8(2 ** (BITS[element] - 1) - 1), codes)

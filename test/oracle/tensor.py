@@ -1,4 +1,4 @@
-"""What a quantized tensor means: value = round(decode(code) * s), each step in float32."""
+"""What a quantized tensor means: value = round((decode(code) - zero) * s + offset) in float32."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .packing import pack
-from .scalars import BITS, Array, decode, round_to
+from .scalars import BITS, Array, decode, encode, round_to
 
 Shape = tuple[int, ...]
 
@@ -19,6 +19,12 @@ class Format:
     block: tuple[int | None, ...] | None = None
     # How the second level applies: "mul" or "div".
     global_op: str | None = None
+    stores_zeros: bool = False
+    zero_bias: int = 0
+    offset: str | None = None
+    table: tuple[float, ...] | None = None
+    # Of quantized scales, whose type is then float32.
+    scale_format: "Format | None" = None
 
     @property
     def bits(self) -> int:
@@ -61,16 +67,28 @@ FORMATS = {
 }
 
 
+def _nearest_entries(values: Array, table: Array) -> Array:
+    """Of two entries equally near, the smaller. NaN counts as 0."""
+    order = np.argsort(table, kind="stable")
+    clipped = np.clip(np.nan_to_num(values), table.min(), table.max()).astype(np.longdouble)
+    return np.asarray(order[np.abs(clipped[..., None] - table[order]).argmin(-1)], np.uint8)
+
+
 @dataclass
 class Tensor:
     format: Format
-    # One byte for each element, in the logical shape.
+    # One for each element, in the logical shape.
     codes: Array
     # In the format's scale type and scale shape. None when there is a whole scale.
     scales: Array | None
     global_scale: float | None = None
     # One factor that stands for every level.
     whole_scale: float | None = None
+    # In the scales' shape: codes, and numbers of the offset type.
+    zeros: Array | None = None
+    offsets: Array | None = None
+    # What the scales were dequantized from.
+    stored_scales: "Tensor | None" = None
 
     @property
     def shape(self) -> Shape:
@@ -87,10 +105,47 @@ class Tensor:
         factors = self.format.combine(self.scales, self.global_scale)
         return factors[self.format.block_index(self.shape)]
 
+    def zero_points(self) -> Array:
+        """The float32 zero point of each element."""
+        points = np.full(self.shape, self.format.zero_bias, np.float32)
+        if self.zeros is None:
+            return points
+        stored = decode(self.zeros, self.format.element)[self.format.block_index(self.shape)]
+        return stored + points if self.format.zero_bias else stored
+
+    def element_offsets(self) -> Array:
+        assert self.offsets is not None
+        return round_to(self.offsets, "float32")[self.format.block_index(self.shape)]
+
     def dequantize(self, result: str) -> Array:
+        format = self.format
         with np.errstate(all="ignore"):
-            product = decode(self.codes, self.format.element) * self.effective_scales()
-        return round_to(product, result)
+            if format.table:
+                values = np.array(format.table, np.float32)[self.codes]
+            else:
+                values = decode(self.codes, format.element)
+            if format.stores_zeros or format.zero_bias:
+                values = values - self.zero_points()
+            values = values * self.effective_scales()
+            if format.offset:
+                values = values + self.element_offsets()
+        return round_to(values, result)
+
+    def encode(self, values: Array) -> Array:
+        """The codes for `values` under this tensor's scales. A zero scale gives a zero quotient."""
+        format, factors = self.format, self.effective_scales()
+        with np.errstate(all="ignore"):
+            values = np.asarray(values).astype(np.float32)
+            if format.offset:
+                values = values - self.element_offsets()
+            quotients = np.where(factors == 0, np.float32(0), values / factors)
+            if format.table:
+                return _nearest_entries(quotients, np.array(format.table, np.float32))
+            if "int" in format.element:
+                quotients = np.rint(np.nan_to_num(quotients))
+            if format.stores_zeros or format.zero_bias:
+                quotients = quotients + self.zero_points()
+        return encode(quotients, format.element)
 
     def read(
         self, positions: ArrayLike, width: int, result: str, fallback: ArrayLike = 0.0

@@ -23,7 +23,8 @@ def test_every_attribute_type_and_op_has_a_class():
     definitions = "".join(path.read_text() for path in ODS.glob("*.td"))
     names = re.findall(r"^def QView_(\w+(?:Attr|Type|Op))\b", definitions, re.MULTILINE)
     assert {"SchemeAttr", "BarrierType", "QuantizedReadOp"} <= set(names)
-    assert [name for name in names if not hasattr(qv, name)] == []
+    # An enumeration's attribute is made from the Python enum.
+    assert [name for name in names if not hasattr(qv, name)] == ["ViewPartAttr"]
 
 
 @pytest.mark.parametrize(
@@ -129,7 +130,7 @@ def test_an_invalid_op_is_reported_where_it_was_built():
     module = ir.Module.parse(READ.format(view=f"!qview.quantized_view<?xf16, {MXFP4}, {NONE}>"))
     body = module.body.operations[0].regions[0].blocks[0].operations[0].entry_block
     with ir.InsertionPoint.at_block_begin(body):
-        qv.shape(ir.IndexType.get(), body.arguments[0], 7)
+        qv.shape(body.arguments[0], 7)
     with pytest.raises(qview.CompileError, match="7") as caught:
         qview.compile(module)
     assert (caught.value.file, caught.value.line) == ("built.py", 3)

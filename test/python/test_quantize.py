@@ -59,7 +59,9 @@ def test_the_callers_two_levels(global_op):
     raw = np.arange(40, 49, dtype=np.uint8).reshape(3, 3)
     scheme = qview.Scheme(format.element, 16, format.scale, global_op)
     w = qview.quantize(x, scheme, scales=raw, global_scale=3.0)
-    assert_same_tensor(w, oracle.quantize(x, format, raw.view(ml_dtypes.float8_e4m3fn), 3.0))
+    expected = oracle.quantize(x, format, raw.view(ml_dtypes.float8_e4m3fn), 3.0)
+    np.testing.assert_array_equal(w.values, expected.packed(), strict=True)
+    assert w.scales is raw and w.global_scale == 3
 
 
 def test_ties_go_to_even():
@@ -129,7 +131,7 @@ def test_any_dtype_and_order_and_the_input_is_kept(name, dtype):
         (np.ones(2, "c8"), "mxfp4", {}, "array: expected integers or floats, got dtype complex64"),
         (np.ones(()), "mxfp4", {}, r"shape: expected 1 to 5 axes, got \(\)"),
         (np.ones(4), qview.Scheme("int4", (2, 2)), {}, "at least as many axes as the block"),
-        (-np.ones(4), qview.Scheme("uint4"), {}, "no negative values for uint4 codes, got -1"),
+        (np.ones(4), qview.Scheme("uint4"), {"zeros": 3}, "scales: expected them beside zeros"),
         (np.ones(64), "mxfp4", {"scales": np.ones(3, "u1")}, r"shape \(2,\), got \(3,\)"),
         (np.ones(16), "nvfp4", {"scales": np.ones(1, "u1")}, "global_scale: expected one"),
     ],

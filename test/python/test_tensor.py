@@ -90,8 +90,9 @@ def test_an_empty_tensor(shape):
 @pytest.mark.parametrize("schedule", ["tma", "direct", "general"])
 def test_a_forced_schedule_is_the_one_that_runs(schedule):
     x = np.random.default_rng(0).standard_normal((64, 512), np.float32)
+    w = qview.quantize(x, "mxfp4")
     with qview.simulating() as runs:
-        result = qview.quantize(x, "mxfp4").dequantize("float16", schedule=schedule)
+        result = w.dequantize("float16", schedule=schedule)
     assert [run.schedules for run in runs] == [(schedule,)]
     expected = oracle.quantize_mx(x, oracle.FORMATS["mxfp4"]).dequantize("float16")
     oracle.assert_same_bits(result, expected)
@@ -132,7 +133,10 @@ def test_column_scales_do_not_pass_for_row_scales():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"dtype": "int8"}, "dtype: expected one of 'float16', 'bfloat16', 'float32'; got 'int8'"),
+        (
+            {"dtype": "int8"},
+            "dtype: expected one of 'float16', 'bfloat16', 'float32', .*; got 'int8'",
+        ),
         ({"schedule": "fast"}, "schedule: expected one of .* got 'fast'"),
         ({"schedule": "tma", "chip": "sm_80"}, "tma"),
         ({"chip": "sm_70"}, "sm_70"),

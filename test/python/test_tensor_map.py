@@ -56,11 +56,23 @@ def test_refused_loads():
     array = np.zeros((2, 4, 64), np.float16)
     with pytest.raises(qview.ArgumentError, match="coords: expected 3 integers"):
         TensorMap.tiled(array, (1, 1, 8)).load((0, 0))
-    with pytest.raises(qview.CompileError, match="sm_80"):
-        TensorMap.tiled(array, (1, 1, 8)).load((0, 0, 0), chip="sm_80")
-    for other in (
-        TensorMap.tiled(array, (1, 4, 64), swizzle=128),
-        TensorMap.im2col(array, lower=(0,), upper=(0,), channels=8, pixels=4),
-    ):
-        with pytest.raises(qview.ArgumentError, match="load: expected a tiled map"):
-            other.load((0, 0, 0))
+    with pytest.raises(qview.ArgumentError, match="starts on 16 bytes"):
+        TensorMap.tiled(array, (1, 1, 8)).load((0, 0, 3))
+    images = TensorMap.im2col(array, lower=(0,), upper=(-1,), channels=8, pixels=4)
+    with pytest.raises(qview.ArgumentError, match="within the corners: expected at most 2, got 3"):
+        images.load((0, 3, 0))
+    with pytest.raises(qview.ArgumentError, match="offsets: expected at least 0, got -1"):
+        images.load((0, 0, 0), (-1,))
+    with pytest.raises(qview.CompileError, match="needs TMA for an im2col map"):
+        images.load((0, 0, 0), chip="sm_80")
+
+
+def test_refused_stores():
+    array, tile = np.zeros((2, 4, 64), np.float16), np.ones((1, 1, 8), np.float16)
+    with pytest.raises(qview.ArgumentError, match=r"tile: expected float16 \(1, 2, 8\)"):
+        TensorMap.tiled(array, (1, 2, 8)).store(tile, (0, 0, 0))
+    with pytest.raises(qview.ArgumentError, match="store: expected a tiled map"):
+        TensorMap.im2col(array, (0,), (0,), 8, 1).store(tile, (0, 0, 0))
+    array.flags.writeable = False
+    with pytest.raises(qview.ArgumentError, match="read-only"):
+        TensorMap.tiled(array, (1, 1, 8)).store(tile, (0, 0, 0))

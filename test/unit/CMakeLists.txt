@@ -12,5 +12,6 @@ function(add_qview_unit_test name)
   qview_set_warnings(${name})
 endfunction()
 
+add_qview_unit_test(ScalarTests Scalar/FloatsTest.cpp LINK QViewChip QViewScalar)
 add_subdirectory(Simulator)
 add_subdirectory(Runtime)

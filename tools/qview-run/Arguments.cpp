@@ -152,13 +152,21 @@ static std::vector<int64_t> inferShape(const ArgumentSpec &spec,
 
 Error Arguments::readView(Slot &slot, StringRef word) {
   Fields fields;
-  if (Error error =
-          parseFields(word, {"values", "scales", "shape", "global", "whole"})
-              .moveInto(fields))
+  if (Error error = parseFields(word, {"values", "scales", "zeros", "offsets",
+                                       "shape", "global", "whole"})
+                        .moveInto(fields))
     return error;
   if (!fields.contains("values"))
     return refuse("a quantized view needs values=FILE");
   const Scheme &scheme = slot.spec->scheme;
+  if (!slot.spec->layouts.empty() || !scheme.scaleScheme.empty() ||
+      any_of(signature.buffers, [&](const BufferSpec &buffer) {
+        return buffer.argument == arguments.size() && buffer.written;
+      }))
+    return refuse(
+        "qview-run takes only read-only views with dense buffers, plain scales "
+        "and "
+        "no layouts; pass memrefs and make the view inside, or use Python");
   QViewQuantized &view = slot.quantized;
   if (Error error = keep(readNpy(fields["values"], "i8")).moveInto(view.values))
     return error;
@@ -170,6 +178,13 @@ Error Arguments::readView(Slot &slot, StringRef word) {
   if (fields.contains("scales"))
     if (Error error =
             keep(readNpy(fields["scales"], scheme.scale)).moveInto(view.scales))
+      return error;
+  if (fields.contains("zeros"))
+    if (Error error = keep(readNpy(fields["zeros"], "i8")).moveInto(view.zeros))
+      return error;
+  if (fields.contains("offsets"))
+    if (Error error = keep(readNpy(fields["offsets"], scheme.offset))
+                          .moveInto(view.offsets))
       return error;
   if (fields.contains("whole")) {
     if (Error error = parseReal(fields["whole"]).moveInto(slot.wholeScale))
@@ -191,6 +206,9 @@ Error Arguments::readView(Slot &slot, StringRef word) {
   view.scale = scheme.scale.c_str();
   view.block = scheme.block.data();
   view.globalLevel = scheme.global;
+  view.zeroBias = scheme.zeroBias;
+  view.offset = scheme.offset.c_str();
+  view.table = scheme.table.empty() ? nullptr : scheme.table.data();
   return Error::success();
 }
 
@@ -214,11 +232,11 @@ Expected<QViewArgument> Arguments::readOne(Slot &slot, StringRef word) {
     Expected<const QViewBuffer *> buffer = readArray(slot, word);
     if (!buffer)
       return buffer.takeError();
-    if (slot.shape.size() != slot.spec->box.size())
+    if (slot.shape.size() != slot.spec->map.rank())
       return refuse("expected an array of rank {0}, got shape {1}",
-                    slot.spec->box.size(), formatList(slot.shape));
+                    slot.spec->map.rank(), formatList(slot.shape));
+    slot.map = slot.spec->map.describe(**buffer, slot.window);
     slot.map.buffer = **buffer;
-    slot.map.box = slot.spec->box.data();
     argument.kind = QViewArgumentTensorMap;
     argument.tensorMap = &slot.map;
     break;

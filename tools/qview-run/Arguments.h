@@ -41,6 +41,7 @@ private:
     float wholeScale = 0;
     QViewQuantized quantized = {};
     QViewTensorMap map = {};
+    QViewIm2col window = {};
   };
 
   llvm::Expected<QViewArgument> readOne(Slot &slot, llvm::StringRef word);

@@ -52,6 +52,7 @@ struct Flags {
                             ours};
   cl::opt<bool> portable{"portable",
                          cl::desc("Decode without the tuned recipes"), ours};
+  cl::opt<bool> cpAsync{"cp-async", cl::desc("Copy tiles without TMA"), ours};
   cl::opt<std::string> device{
       "device", cl::value_desc("sim|cuda|cuda:N"),
       cl::desc("Where to run; by default QVIEW_DEVICE, else the GPU"), ours};
@@ -134,6 +135,7 @@ static Expected<Owned<QViewModule>> compileInput(const Flags &flags,
       flags.chip.empty() ? qviewDeviceGetChip(device) : flags.chip.c_str();
   options.sourceName = flags.input.c_str();
   options.portable = flags.portable;
+  options.cpAsync = flags.cpAsync;
   // So that the simulator's reports name the user's lines.
   options.lineInfo = true;
   QViewModule *module = nullptr;

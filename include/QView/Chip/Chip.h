@@ -27,6 +27,8 @@ struct Chip {
   bool convertsFp8() const { return sm >= 89; }
   /// `cvt` from pairs of e2m1, e2m3, e3m2 and ue8m0.
   bool convertsMicroscaling() const { return sm >= 100; }
+  /// `cvt` to tf32 with ties to even; earlier chips round them away.
+  bool roundsToTf32() const { return sm >= 90; }
   /// `add`, `sub` and `mul` on bf16; earlier chips have only `fma`.
   bool hasBf16Arithmetic() const { return sm >= 90; }
   bool hasTma() const { return sm >= 90; }

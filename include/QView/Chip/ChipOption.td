@@ -12,4 +12,7 @@ include "mlir/Pass/PassBase.td"
 def ChipOption : Option<"chip", "chip", "std::string", [{"sm_90a"}],
                         "The GPU to compile for">;
 
+def CpAsyncOption : Option<"cpAsync", "cp-async", "bool", "false",
+                           "Copy tiles with cp.async and plain stores, not TMA">;
+
 #endif // QVIEW_CHIP_CHIPOPTION_TD

@@ -9,6 +9,15 @@
 
 include "QView/Chip/ChipOption.td"
 
+def RaiseCastsPass : Pass<"qview-raise-casts"> {
+  let summary = "Turn arith's casts of FP4, FP6, FP8 and tf32 into qview.convert";
+  let description = [{
+    Runs before anything folds, since upstream's folders do not saturate: they make
+    0 of an infinity in FP6.
+  }];
+  let dependentDialects = ["::qview::QViewDialect"];
+}
+
 def QViewToGPUPass : Pass<"qview-to-gpu", "::mlir::ModuleOp"> {
   let summary = "Expand tensor-level ops into kernels and their launches";
   let description = [{
@@ -27,9 +36,10 @@ def QViewToGPUPass : Pass<"qview-to-gpu", "::mlir::ModuleOp"> {
 def QViewToNVGPUPass : Pass<"qview-to-nvgpu"> {
   let summary = "Lower TMA copies and barriers to nvgpu and nvvm";
   let description = [{
-    Elects the issuing thread, counts bytes, carries phases and places fences.
+    Elects the issuing thread, counts bytes, carries phases and places fences. Copies
+    must take maps, not views: run `--qview-expand-views` first.
   }];
-  let options = [ChipOption];
+  let options = [ChipOption, CpAsyncOption];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect",
     "::mlir::LLVM::LLVMDialect", "::mlir::memref::MemRefDialect",
@@ -39,9 +49,10 @@ def QViewToNVGPUPass : Pass<"qview-to-nvgpu"> {
 }
 
 def QViewToArithPass : Pass<"qview-to-arith"> {
-  let summary = "Lower decodes to portable arith and vector ops";
+  let summary = "Lower decodes and encodes to portable arith and vector ops";
   let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::vector::VectorDialect"
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::vector::VectorDialect"
   ];
 }
 
@@ -50,7 +61,25 @@ def QViewToNVVMPass : Pass<"qview-to-nvvm"> {
   let options = [ChipOption];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
-    "::mlir::NVVM::NVVMDialect", "::mlir::vector::VectorDialect"
+    "::mlir::memref::MemRefDialect", "::mlir::NVVM::NVVMDialect",
+    "::mlir::vector::VectorDialect"
+  ];
+}
+
+def LowerScalarsPass : Pass<"qview-lower-scalars"> {
+  let summary = "Lower qview.convert, and hold FP4, FP6 and FP8 in i8 and tf32 in f32";
+  let description = [{
+    Arithmetic on tf32 becomes arithmetic on f32 or f64 that is rounded again.
+  }];
+  let options = [
+    ChipOption,
+    Option<"portable", "portable", "bool", "false",
+           "Convert with plain arithmetic, not the chip's cvt">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::math::MathDialect", "::mlir::NVVM::NVVMDialect",
+    "::mlir::vector::VectorDialect", "::qview::QViewDialect"
   ];
 }
 

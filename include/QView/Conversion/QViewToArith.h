@@ -11,13 +11,21 @@
 
 namespace qview {
 
+class DecodeOp;
+
 /// Lowers `qview.decode`, and scalar `arith.extf` from the 8-bit scale types to
-/// f32, to `arith` and `vector`. Includes `populateQViewFromBitsPatterns`.
+/// f32, to `arith` and `vector`. Includes `populateQViewPackingPatterns`.
 void populateQViewToArithPatterns(mlir::RewritePatternSet &patterns);
 
-/// Lowers `qview.from_bits` to an unrealized cast, which `getPackedWords`
-/// undoes.
-void populateQViewFromBitsPatterns(mlir::RewritePatternSet &patterns);
+/// Lowers `qview.encode` and `qview.to_bits`, and `qview.from_bits` to an
+/// unrealized cast, which `getPackedWords` undoes.
+void populateQViewPackingPatterns(mlir::RewritePatternSet &patterns);
+
+/// The result of `op`, computed as its definition reads.
+mlir::Value decodePortably(mlir::ImplicitLocOpBuilder &b, DecodeOp op);
+/// The last steps of that, from the f32 products of codes and scales.
+mlir::Value addOffsetsAndRound(mlir::ImplicitLocOpBuilder &b, DecodeOp op,
+                               mlir::Value products);
 
 /// The `vector<Wxi32>` that holds `codes`, a `!qview.packed`.
 mlir::Value getPackedWords(mlir::ImplicitLocOpBuilder &b, mlir::Value codes);

@@ -32,6 +32,8 @@ struct Buffer {
   /// What the kernel needs, and does.
   uint32_t alignment = 1;
   bool written = false;
+  /// Whether it may touch all of the 32-bit word that holds the last byte.
+  bool wholeWords = false;
   /// Where the kernel finds the first element: `source->data`, unless staged.
   std::byte *address = nullptr;
 
@@ -43,6 +45,8 @@ struct Buffer {
   }
   bool isOnHost() const { return source->memory == QViewMemoryHost; }
   bool isEmpty() const { return size == 0; }
+  /// `size`, with that word's other bytes.
+  size_t touchedSize() const { return wholeWords ? (size + 3) / 4 * 4 : size; }
   /// The lowest address in the caller's memory.
   uintptr_t begin() const {
     return reinterpret_cast<uintptr_t>(source->data) - before;

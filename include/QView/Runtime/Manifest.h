@@ -29,6 +29,7 @@ struct Expression {
     Dim,
     Stride,
     Scalar,
+    Layout,
     Grid,
     Block,
     Add,
@@ -49,6 +50,7 @@ struct Expression {
   int64_t constant = 0;
   /// An argument, or for `Stride` a position in `Signature::buffers`.
   unsigned index = 0;
+  /// For `Layout`, which of the argument's; `constant` is the number's place.
   unsigned axis = 0;
   std::vector<Expression> operands;
 };
@@ -59,7 +61,19 @@ struct Assumption {
 };
 
 struct BufferSpec {
-  enum class Role : uint8_t { Data, Values, Scales, Global, Map };
+  enum class Role : uint8_t {
+    Data,
+    Values,
+    Scales,
+    Zeros,
+    Offsets,
+    ScaleScales,
+    ScaleZeros,
+    ScaleOffsets,
+    Global,
+    Indices,
+    Map
+  };
 
   Role role = Role::Data;
   unsigned argument = 0;
@@ -72,6 +86,11 @@ struct BufferSpec {
   uint32_t alignment = 1;
   bool written = false;
   bool unchanging = false;
+  /// Whether any contiguous array will do that has `shape[0]` bytes or more.
+  bool atLeast = false;
+  bool wholeWords = false;
+  /// For `Indices`: which of the argument's layouts has them.
+  unsigned layout = 0;
 };
 
 struct Scheme {
@@ -80,6 +99,33 @@ struct Scheme {
   QViewGlobalLevel global = QViewGlobalNone;
   /// 0 where a block spans the axis.
   std::vector<int64_t> block;
+  bool storesZeros = false;
+  int64_t zeroBias = 0;
+  /// Each is empty if the scheme has none.
+  std::string offset;
+  std::vector<float> table;
+  std::vector<Scheme> scaleScheme;
+};
+
+struct LayoutSpec {
+  std::string kind;
+  std::vector<std::optional<int64_t>> numbers;
+};
+
+/// What the type of a tensor map says.
+struct MapSpec {
+  std::string element;
+  std::vector<int64_t> box;
+  /// Empty for a tiled map.
+  std::vector<int64_t> lower, upper;
+  /// One for each axis.
+  std::vector<int64_t> elementStrides;
+  uint32_t swizzle = 0, interleave = 0, l2Promotion = 0;
+  bool fillsNaN = false;
+
+  size_t rank() const { return elementStrides.size(); }
+  /// A map of this type over `array`. An im2col one points to `window`.
+  QViewTensorMap describe(const QViewBuffer &array, QViewIm2col &window) const;
 };
 
 enum class KnownScale : uint8_t { None, Global, Whole };
@@ -95,8 +141,9 @@ struct ArgumentSpec {
   Scheme scheme;
   KnownScale knownScale = KnownScale::None;
   std::optional<float> constantScale;
+  std::vector<LayoutSpec> layouts;
 
-  std::vector<int64_t> box;
+  MapSpec map;
 };
 
 struct Signature {
@@ -143,8 +190,7 @@ struct KernelSpec {
 
 struct TensorMapSpec {
   unsigned buffer = 0;
-  std::string element;
-  std::vector<int64_t> box;
+  MapSpec type;
   std::vector<Expression> shape;
   std::vector<Expression> strides;
 };

@@ -24,6 +24,8 @@ struct TensorMap {
   sim::TensorElement element = sim::TensorElement::UInt8;
   sim::TensorSwizzle swizzle = sim::TensorSwizzle::None;
   sim::TensorFill fill = sim::TensorFill::Zero;
+  /// A `CUtensorMapL2promotion`.
+  int l2Promotion = 0;
   uint32_t rank = 0;
   std::array<uint64_t, maxTensorMapRank> dims = {};
   /// In bytes, for dimensions 1 and up.

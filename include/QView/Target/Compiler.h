@@ -24,6 +24,8 @@ struct CompileOptions {
   bool portable = false;
   /// Put `.loc` directives in the PTX that name the MLIR source lines.
   bool lineInfo = false;
+  /// Copy tiles with cp.async and plain stores, which every chip has, not TMA.
+  bool cpAsync = false;
 };
 
 struct CompileDiagnostic {

@@ -14,7 +14,7 @@ def CheckInputPass : Pass<"qview-check-input", "::mlir::ModuleOp"> {
   let description = [{
     Runs first, while each op still has the user's location and nothing is folded.
   }];
-  let options = [ChipOption];
+  let options = [ChipOption, CpAsyncOption];
 }
 
 def GatherKernelsPass : Pass<"qview-gather-kernels", "::mlir::ModuleOp"> {
@@ -26,10 +26,20 @@ def InlineCallsPass : Pass<"qview-inline-calls"> {
   let dependentDialects = ["::mlir::scf::SCFDialect"];
 }
 
+def ChooseMapParametersPass : Pass<"qview-choose-map-parameters", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Mark the kernels that need more of a tensor map than its descriptor";
+  let description = [{
+    A descriptor is opaque. A kernel that asks about a map, puts a view over it, stores
+    through it or copies without TMA also takes the tensor's address, shape and strides.
+  }];
+  let options = [CpAsyncOption];
+  let dependentDialects = ["::qview::QViewDialect"];
+}
+
 def AllocateSharedPass : Pass<"qview-allocate-shared", "::mlir::gpu::GPUModuleOp"> {
   let summary = "Place each kernel's workgroup buffers in shared memory";
   let description = [{
-    Each buffer is aligned for TMA. Past 48 KiB they go in dynamic shared memory.
+    Each buffer is aligned for TMA and the kernel's widest swizzle. Past 48 KiB they go in dynamic shared memory.
   }];
   let options = [ChipOption];
   let dependentDialects = [

@@ -6,7 +6,7 @@
 
 #include "QView-c/Dialect.h"
 
-#include "QView/Dialect/IR/QViewTypes.h"
+#include "QView/Dialect/IR/ViewGeometry.h"
 #include "QView/Target/Registration.h"
 
 #include "mlir/CAPI/IR.h"
@@ -30,6 +30,16 @@ static ArrayRef<int64_t> unwrap(QViewExtents extents) {
 
 static QViewExtents wrap(ArrayRef<int64_t> extents) {
   return {extents.data(), static_cast<intptr_t>(extents.size())};
+}
+
+static QViewExtents wrap(DenseI64ArrayAttr numbers) {
+  return numbers ? wrap(numbers.asArrayRef()) : QViewExtents{};
+}
+
+static DenseI64ArrayAttr toOptionalArray(MLIRContext *context,
+                                         QViewExtents numbers) {
+  return numbers.size ? DenseI64ArrayAttr::get(context, unwrap(numbers))
+                      : nullptr;
 }
 
 /// The location's context, in which the dialect may not be loaded yet.
@@ -78,12 +88,23 @@ DEFINE_ATTRIBUTE(Buffer)
 
 MlirAttribute qviewSchemeAttrGet(MlirLocation loc, MlirType elementType,
                                  QViewExtents block, MlirType scaleType,
-                                 MlirStringRef global) {
+                                 MlirStringRef global,
+                                 QViewSchemeOptions options) {
   auto level = parseKeyword<GlobalScale>(loc, "the global level", global);
   if (!level)
     return {};
-  return getChecked<SchemeAttr>(loc, unwrap(elementType), unwrap(block),
-                                unwrap(scaleType), *level);
+  return getChecked<SchemeAttr>(
+      loc, unwrap(elementType), unwrap(block), unwrap(scaleType), *level,
+      unwrap(options.scaleScheme), options.storesZeros, options.zeroBias,
+      unwrap(options.offsetType),
+      cast_if_present<DenseF32ArrayAttr>(unwrap(options.table)));
+}
+
+QViewSchemeOptions qviewSchemeAttrGetOptions(MlirAttribute attr) {
+  auto scheme = cast<SchemeAttr>(unwrap(attr));
+  return {wrap(scheme.getInnerScheme()), scheme.getStoresZeros(),
+          scheme.getZeroBias(), wrap(scheme.getOffsetType()),
+          wrap(Attribute(scheme.getTable()))};
 }
 
 MlirType qviewSchemeAttrGetElementType(MlirAttribute attr) {
@@ -127,13 +148,14 @@ MlirAttribute qviewDenseLayoutAttrGet(MlirContext context) {
 }
 
 MlirAttribute qviewBufferAttrGet(MlirLocation loc, MlirAttribute layout,
-                                 MlirStringRef space, int64_t align) {
+                                 MlirStringRef space, int64_t align,
+                                 int64_t swizzle) {
   auto memory = parseKeyword<MemorySpace>(loc, "the memory space", space);
   if (!memory)
     return {};
   if (mlirAttributeIsNull(layout))
     layout = qviewDenseLayoutAttrGet(wrap(load(loc)));
-  return getChecked<BufferAttr>(loc, unwrap(layout), *memory, align);
+  return getChecked<BufferAttr>(loc, unwrap(layout), *memory, align, swizzle);
 }
 
 MlirAttribute qviewBufferAttrGetLayout(MlirAttribute attr) {
@@ -148,6 +170,10 @@ int64_t qviewBufferAttrGetAlign(MlirAttribute attr) {
   return cast<BufferAttr>(unwrap(attr)).getAlign();
 }
 
+int64_t qviewBufferAttrGetSwizzle(MlirAttribute attr) {
+  return cast<BufferAttr>(unwrap(attr)).getSwizzle();
+}
+
 //===----------------------------------------------------------------------===//
 // Types
 //===----------------------------------------------------------------------===//
@@ -160,28 +186,59 @@ int64_t qviewBufferAttrGetAlign(MlirAttribute attr) {
     return wrap(Name##Type::getTypeID());                                      \
   }
 
+DEFINE_TYPE(View)
 DEFINE_TYPE(QuantizedView)
 DEFINE_TYPE(Packed)
 DEFINE_TYPE(TensorMap)
 DEFINE_TYPE(Barrier)
 
+MlirType qviewViewTypeGet(MlirLocation loc, MlirType storage, bool writable,
+                          int64_t swizzle) {
+  return getChecked<ViewType>(
+      loc, unwrap(storage), ArrayRef<LayoutAttrInterface>(), writable, swizzle);
+}
+
+MlirType qviewViewTypeGetStorage(MlirType type) {
+  return wrap(cast<ViewType>(unwrap(type)).getStorage());
+}
+
+int64_t qviewViewTypeGetSwizzle(MlirType type) {
+  return cast<ViewType>(unwrap(type)).getSwizzle();
+}
+
+MlirType qviewViewTypeWithLayout(MlirLocation loc, MlirType type,
+                                 MlirAttribute attr) {
+  auto emit = [&] { return emitError(unwrap(loc)); };
+  if (auto layout = dyn_cast<LayoutAttrInterface>(unwrap(attr)))
+    return wrap(appendLayout(emit, unwrap(type), layout).value_or(Type()));
+  emit() << "expected a layout, such as #qview.slice, got " << unwrap(attr);
+  return {};
+}
+
+MlirAttribute qviewViewTypeGetLayouts(MlirType type) {
+  return wrap(
+      ArrayAttr::get(unwrap(type).getContext(),
+                     llvm::to_vector_of<Attribute>(getLayouts(unwrap(type)))));
+}
+
+bool qviewViewTypeIsWritable(MlirType type) { return isWritable(unwrap(type)); }
+
 MlirType qviewQuantizedViewTypeGet(MlirLocation loc, QViewExtents shape,
                                    MlirType resultType, MlirAttribute scheme,
                                    MlirAttribute knownScale,
                                    QViewExtents multipleOf,
-                                   MlirAttribute values, MlirAttribute scales) {
+                                   QViewBufferAttrs buffers, bool writable) {
   MLIRContext *context = load(loc);
   auto orDefault = [&](MlirAttribute buffer) {
     return mlirAttributeIsNull(buffer) ? BufferAttr::get(context)
                                        : cast<BufferAttr>(unwrap(buffer));
   };
-  DenseI64ArrayAttr divisors;
-  if (multipleOf.size)
-    divisors = DenseI64ArrayAttr::get(context, unwrap(multipleOf));
   return getChecked<QuantizedViewType>(
       loc, unwrap(shape), unwrap(resultType), cast<SchemeAttr>(unwrap(scheme)),
-      cast<KnownScaleAttr>(unwrap(knownScale)), divisors, orDefault(values),
-      orDefault(scales));
+      cast<KnownScaleAttr>(unwrap(knownScale)),
+      toOptionalArray(context, multipleOf), orDefault(buffers.values),
+      orDefault(buffers.scales), orDefault(buffers.zeros),
+      orDefault(buffers.offsets), writable, ChainAttr());
 }
 
 QViewExtents qviewQuantizedViewTypeGetShape(MlirType type) {
@@ -201,17 +258,13 @@ MlirAttribute qviewQuantizedViewTypeGetKnownScale(MlirType type) {
 }
 
 QViewExtents qviewQuantizedViewTypeGetMultipleOf(MlirType type) {
-  DenseI64ArrayAttr divisors =
-      cast<QuantizedViewType>(unwrap(type)).getMultipleOf();
-  return divisors ? wrap(divisors.asArrayRef()) : QViewExtents{};
+  return wrap(cast<QuantizedViewType>(unwrap(type)).getMultipleOf());
 }
 
-MlirAttribute qviewQuantizedViewTypeGetValues(MlirType type) {
-  return wrap(cast<QuantizedViewType>(unwrap(type)).getValues());
-}
-
-MlirAttribute qviewQuantizedViewTypeGetScales(MlirType type) {
-  return wrap(cast<QuantizedViewType>(unwrap(type)).getScales());
+QViewBufferAttrs qviewQuantizedViewTypeGetBuffers(MlirType type) {
+  auto view = cast<QuantizedViewType>(unwrap(type));
+  return {wrap(view.getValues()), wrap(view.getScales()), wrap(view.getZeros()),
+          wrap(view.getOffsets())};
 }
 
 MlirType qviewPackedTypeGet(MlirLocation loc, int64_t count,
@@ -228,12 +281,30 @@ MlirType qviewPackedTypeGetElementType(MlirType type) {
 }
 
 MlirType qviewTensorMapTypeGet(MlirLocation loc, MlirStringRef mode,
-                               QViewExtents box, MlirType elementType) {
+                               QViewExtents box, MlirType elementType,
+                               QViewTensorMapOptions options) {
   auto kind = parseKeyword<TensorMapMode>(loc, "the mode", mode);
-  if (!kind)
+  auto fill = parseKeyword<TensorMapFill>(loc, "the fill", options.fill);
+  if (!kind || !fill)
     return {};
-  return getChecked<TensorMapType>(loc, *kind, unwrap(box),
-                                   unwrap(elementType));
+  MLIRContext *context = load(loc);
+  return getChecked<TensorMapType>(
+      loc, *kind, unwrap(box), unwrap(elementType),
+      toOptionalArray(context, options.lower),
+      toOptionalArray(context, options.upper), options.swizzle,
+      toOptionalArray(context, options.elementStrides), *fill,
+      options.interleave, options.l2Promotion);
+}
+
+QViewTensorMapOptions qviewTensorMapTypeGetOptions(MlirType type) {
+  auto map = cast<TensorMapType>(unwrap(type));
+  return {wrap(map.getLower()),
+          wrap(map.getUpper()),
+          wrap(map.getElementStrides()),
+          map.getSwizzle(),
+          map.getInterleave(),
+          map.getL2Promotion(),
+          wrap(stringifyEnum(map.getFill()))};
 }
 
 MlirStringRef qviewTensorMapTypeGetMode(MlirType type) {

@@ -1,6 +1,7 @@
 add_qview_library(QViewCAPIRuntime
   Compile.cpp
   Dump.cpp
+  Element.cpp
   Error.cpp
   Launch.cpp
   Module.cpp

@@ -31,6 +31,7 @@ struct Request {
       sourceName = given->sourceName;
     options.portable = given->portable;
     options.lineInfo = given->lineInfo;
+    options.cpAsync = given->cpAsync;
     skipCache = given->skipCache;
   }
 

@@ -12,13 +12,13 @@
 
 #include "QView/Conversion/QViewToArith.h"
 
+#include "Lanes.h"
 #include "QView/Conversion/Passes.h"
 #include "QView/Dialect/IR/QViewOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
-
-#include <cmath>
 
 namespace qview {
 #define GEN_PASS_DEF_QVIEWTOARITHPASS
@@ -28,157 +28,28 @@ namespace qview {
 using namespace mlir;
 using namespace qview;
 
-static constexpr int kF32Bias = 127;
-static constexpr int kF32MantissaBits = 23;
-
-namespace {
-/// Turns codes, one in each i32 of a scalar or a vector, into f32 values.
-class CodeReader {
-public:
-  CodeReader(ImplicitLocOpBuilder &b, Value codes) : b(b), codes(codes) {}
-
-  Value valuesAs(Type element) {
-    if (auto integer = dyn_cast<IntegerType>(element))
-      return integers(integer);
-    if (isa<Float8E8M0FNUType>(element))
-      return powersOfTwo();
-    return smallFloats(cast<FloatType>(element));
-  }
-
-private:
-  Value integers(IntegerType type) {
-    Value values = codes;
-    if (type.isSigned()) {
-      Value spare = integer(32 - type.getWidth());
-      values = arith::ShRSIOp::create(b, arith::ShLIOp::create(b, codes, spare),
-                                      spare);
-    }
-    return arith::SIToFPOp::create(b, floatType(), values);
-  }
-
-  Value powersOfTwo() {
-    Value values = withExponentField(codes);
-    values = where(equals(codes, 0), real(0x1p-127), values);
-    return where(equals(codes, 255), real(NAN), values);
-  }
-
-  /// significand * 2^(exponent - bias - mantissa bits), with the sign.
-  Value smallFloats(FloatType type) {
-    int width = static_cast<int>(type.getWidth());
-    int mantissaBits = static_cast<int>(type.getFPMantissaWidth()) - 1;
-    int exponentBits = width - 1 - mantissaBits;
-    int bias = 1 - APFloat::semanticsMinExponent(type.getFloatSemantics());
-    Value mantissa = field(0, mantissaBits);
-    Value exponent = field(mantissaBits, exponentBits);
-
-    Value isSubnormal = equals(exponent, 0);
-    Value significand =
-        where(isSubnormal, mantissa,
-              arith::OrIOp::create(b, mantissa, integer(1 << mantissaBits)));
-    Value step = withExponentField(
-        arith::AddIOp::create(b, where(isSubnormal, integer(1), exponent),
-                              integer(kF32Bias - bias - mantissaBits)));
-    Value values = arith::MulFOp::create(
-        b, arith::SIToFPOp::create(b, floatType(), significand), step);
-
-    if (isa<Float8E4M3FNType>(type))
-      values = where(equals(field(0, 7), 0x7F), real(NAN), values);
-    if (isa<Float8E5M2Type>(type))
-      values =
-          where(equals(exponent, 31),
-                where(equals(mantissa, 0), real(INFINITY), real(NAN)), values);
-    return where(equals(field(width - 1, 1), 1),
-                 arith::NegFOp::create(b, values), values);
-  }
-
-  Type floatType() {
-    if (auto vector = dyn_cast<VectorType>(codes.getType()))
-      return vector.clone(b.getF32Type());
-    return b.getF32Type();
-  }
-
-  Value splat(TypedAttr value) {
-    if (auto vector = dyn_cast<VectorType>(codes.getType()))
-      value = DenseElementsAttr::get(vector.clone(value.getType()), value);
-    return arith::ConstantOp::create(b, value);
-  }
-
-  Value integer(int64_t value) {
-    return splat(b.getI32IntegerAttr(static_cast<int32_t>(value)));
-  }
-
-  Value real(float value) { return splat(b.getF32FloatAttr(value)); }
-
-  Value field(int first, int width) {
-    return arith::AndIOp::create(
-        b, arith::ShRUIOp::create(b, codes, integer(first)),
-        integer((1 << width) - 1));
-  }
-
-  Value withExponentField(Value exponent) {
-    return arith::BitcastOp::create(
-        b, floatType(),
-        arith::ShLIOp::create(b, exponent, integer(kF32MantissaBits)));
-  }
-
-  Value equals(Value x, int value) {
-    return arith::CmpIOp::create(b, arith::CmpIPredicate::eq, x,
-                                 integer(value));
-  }
-
-  Value where(Value condition, Value ifTrue, Value ifFalse) {
-    return arith::SelectOp::create(b, condition, ifTrue, ifFalse);
-  }
-
-  ImplicitLocOpBuilder &b;
-  Value codes;
-};
-} // namespace
-
-/// Cuts `count` codes of `bits` bits out of `words`, into an i32 each.
-static Value extractCodes(ImplicitLocOpBuilder &b, Value words, int64_t count,
-                          int64_t bits) {
-  SmallVector<int64_t> firstWords, lastWords, shifts;
-  for (int64_t lane = 0; lane < count; ++lane) {
-    firstWords.push_back(lane * bits / 32);
-    lastWords.push_back((lane * bits + bits - 1) / 32);
-    shifts.push_back(lane * bits % 32);
-  }
-  auto wide = VectorType::get(count, b.getI64Type());
-  auto constant = [&](ArrayRef<int64_t> values) -> Value {
-    return arith::ConstantOp::create(b, DenseElementsAttr::get(wide, values));
-  };
-  auto gather = [&](ArrayRef<int64_t> indices) -> Value {
-    return arith::ExtUIOp::create(
-        b, wide, vector::ShuffleOp::create(b, words, words, indices));
-  };
-  // A code can straddle two words, so each lane looks at 64 bits.
-  Value low = gather(firstWords);
-  Value high = arith::ShLIOp::create(b, gather(lastWords), constant(32));
-  Value shifted = arith::ShRUIOp::create(b, arith::OrIOp::create(b, low, high),
-                                         constant(shifts));
-  Value codes = arith::AndIOp::create(b, shifted, constant((1 << bits) - 1));
-  return arith::TruncIOp::create(b, wide.clone(b.getI32Type()), codes);
+Value qview::addOffsetsAndRound(ImplicitLocOpBuilder &b, DecodeOp op,
+                                Value products) {
+  if (!op.getOffsets().empty())
+    products = arith::AddFOp::create(
+        b, products,
+        spreadFloats(b, op.getOffsets(), op.getType().getNumElements()));
+  if (products.getType() == op.getType())
+    return products;
+  return arith::TruncFOp::create(b, op.getType(), products);
 }
 
-static Value scaleAsF32(ImplicitLocOpBuilder &b, Value scale) {
-  Type type = scale.getType();
-  if (type.isF32())
-    return scale;
-  if (type.isF16())
-    return arith::ExtFOp::create(b, b.getF32Type(), scale);
-  if (type.isBF16()) {
-    // Not an extension, which LLVM 22 can narrow to f16 with the product.
-    Value bits = arith::ExtUIOp::create(
-        b, b.getI32Type(), arith::BitcastOp::create(b, b.getI16Type(), scale));
-    return arith::BitcastOp::create(
-        b, b.getF32Type(),
-        arith::ShLIOp::create(b, bits,
-                              arith::ConstantIntOp::create(b, 16, 32)));
-  }
-  Value byte = b.createOrFold<arith::BitcastOp>(b.getI8Type(), scale);
-  return CodeReader(b, arith::ExtUIOp::create(b, b.getI32Type(), byte))
-      .valuesAs(type);
+Value qview::decodePortably(ImplicitLocOpBuilder &b, DecodeOp op) {
+  int64_t count = op.getType().getNumElements();
+  Value values = op.getTable() ? lookUpLanes(b, op, *op.getTable(),
+                                             extractCodes(b, op.getCodes()))
+                               : extractValues(b, op.getCodes());
+  if (Value zeros = spreadZeros(b, op.getZeros(), op.getZeroBias(), count))
+    values = arith::SubFOp::create(b, values, zeros);
+  if (!op.getScales().empty())
+    values = arith::MulFOp::create(b, values,
+                                   spreadFloats(b, op.getScales(), count));
+  return addOffsetsAndRound(b, op, values);
 }
 
 namespace {
@@ -193,31 +64,35 @@ struct LowerFromBits : OpRewritePattern<FromBitsOp> {
   }
 };
 
+struct LowerToBits : OpRewritePattern<ToBitsOp> {
+  using Base::Base;
+
+  LogicalResult matchAndRewrite(ToBitsOp op,
+                                PatternRewriter &rewriter) const override {
+    ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+    rewriter.replaceOp(op, getPackedWords(b, op.getCodes()));
+    return success();
+  }
+};
+
+struct LowerEncode : OpRewritePattern<EncodeOp> {
+  using Base::Base;
+
+  LogicalResult matchAndRewrite(EncodeOp op,
+                                PatternRewriter &rewriter) const override {
+    ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+    rewriter.replaceOp(op, encodeLanes(b, op));
+    return success();
+  }
+};
+
 struct LowerDecode : OpRewritePattern<DecodeOp> {
   using Base::Base;
 
   LogicalResult matchAndRewrite(DecodeOp op,
                                 PatternRewriter &rewriter) const override {
     ImplicitLocOpBuilder b(op.getLoc(), rewriter);
-    Type element = op.getCodes().getType().getElementType();
-    int64_t count = op.getType().getNumElements();
-
-    Value words = getPackedWords(b, op.getCodes());
-    Value codes =
-        extractCodes(b, words, count, element.getIntOrFloatBitWidth());
-    Value values = CodeReader(b, codes).valuesAs(element);
-
-    if (!op.getScales().empty()) {
-      SmallVector<Value> scales;
-      for (Value scale : op.getScales())
-        scales.append(count / op.getScales().size(), scaleAsF32(b, scale));
-      values = arith::MulFOp::create(
-          b, values,
-          vector::FromElementsOp::create(b, values.getType(), scales));
-    }
-    if (values.getType() != op.getType())
-      values = arith::TruncFOp::create(b, op.getType(), values);
-    rewriter.replaceOp(op, values);
+    rewriter.replaceOp(op, decodePortably(b, op));
     return success();
   }
 };
@@ -263,11 +138,11 @@ LogicalResult qview::applyDecodePatterns(Operation *root,
           GreedySimplifyRegionLevel::Disabled));
 }
 
-void qview::populateQViewFromBitsPatterns(RewritePatternSet &patterns) {
-  patterns.add<LowerFromBits>(patterns.getContext());
+void qview::populateQViewPackingPatterns(RewritePatternSet &patterns) {
+  patterns.add<LowerEncode, LowerFromBits, LowerToBits>(patterns.getContext());
 }
 
 void qview::populateQViewToArithPatterns(RewritePatternSet &patterns) {
-  populateQViewFromBitsPatterns(patterns);
+  populateQViewPackingPatterns(patterns);
   patterns.add<LowerDecode, LowerScaleExtension>(patterns.getContext());
 }

@@ -12,16 +12,12 @@
 using namespace mlir;
 using namespace qview;
 
-/// The row-major position of the element numbered `linear`.
-static SmallVector<Value> unravel(IndexBuilder &b, Value linear,
-                                  ValueRange extents) {
-  SmallVector<Value> position(extents.size());
-  for (size_t axis = extents.size() - 1; axis > 0; --axis) {
-    position[axis] = b.rem(linear, extents[axis]);
-    linear = b.div(linear, extents[axis]);
-  }
-  position.front() = linear;
-  return position;
+/// Where a layout may leave the stored tensor, the read is checked.
+static Value readRun(IndexBuilder &b, Value view, ValueRange position,
+                     int64_t width) {
+  return QuantizedReadOp::create(
+      b, VectorType::get(width, getLaneType(view.getType())), view, position,
+      /*fallback=*/nullptr, ViewGeometry(view.getType()).mayHaveHoles());
 }
 
 //===----------------------------------------------------------------------===//
@@ -32,37 +28,14 @@ static SmallVector<Value> unravel(IndexBuilder &b, Value linear,
 static void buildGeneralKernel(IndexBuilder &b,
                                const DequantizeSchedule &schedule, Value view,
                                Value output) {
-  int64_t run = schedule.getRun();
-  Type element = schedule.view.getResultType();
-  SmallVector<Value> extents = getExtents(b, view);
-  Value columns = extents.back();
-  extents.back() = b.ceilDiv(columns, run);
-  Value block = gpu::BlockIdOp::create(b, gpu::Dimension::x);
-  Value thread = gpu::ThreadIdOp::create(b, gpu::Dimension::x);
-  Value number = b.add(b.mul(block, schedule.threads), thread);
-
-  b.when(b.below(number, getProduct(b, extents)), [&] {
-    SmallVector<Value> position = unravel(b, number, extents);
-    Value first = b.mul(position.back(), run);
-    auto atColumn = [&](Value column) -> ValueRange {
-      position.back() = column;
-      return position;
-    };
-    auto wholeRun = [&] {
-      Value lanes = QuantizedReadOp::create(b, VectorType::get(run, element),
-                                            view, atColumn(first));
-      for (auto [lane, value] : llvm::enumerate(
-               vector::ToElementsOp::create(b, lanes).getElements()))
-        memref::StoreOp::create(b, value, output, atColumn(b.add(first, lane)));
-    };
-    auto raggedEnd = [&] {
-      b.loop(first, columns, 1, [&](Value column) {
-        Value value =
-            QuantizedReadOp::create(b, element, view, atColumn(column));
-        memref::StoreOp::create(b, value, output, atColumn(column));
-      });
-    };
-    b.when(b.below(b.add(first, run - 1), columns), wholeRun, raggedEnd);
+  forEachRun(b, view, schedule.getRun(), [&](ValueRange first, int64_t width) {
+    auto lanes =
+        vector::ToElementsOp::create(b, readRun(b, view, first, width));
+    SmallVector<Value> position(first);
+    for (auto [lane, value] : llvm::enumerate(lanes.getElements())) {
+      position.back() = b.add(first.back(), lane);
+      memref::StoreOp::create(b, value, output, position);
+    }
   });
 }
 
@@ -89,7 +62,6 @@ private:
   void buildTile(Value tile, Value stagedCodes, Stager stage);
   void copyTile(Value tile, Value stagedCodes, bool full);
 
-  Value refineView(Value argument);
   Value addWorkgroupBuffer(ArrayRef<int64_t> shape);
   SmallVector<Value> getPosition(Value element);
   Value readStaged(Value stagedCodes, Value offset, Value scale);
@@ -108,38 +80,12 @@ TiledKernel::TiledKernel(IndexBuilder &b, const DequantizeSchedule &schedule,
     : b(b), schedule(schedule), kernel(kernel),
       runType(
           VectorType::get(schedule.getRun(), schedule.view.getResultType())) {
-  elements = getProduct(b, getExtents(b, kernel.getArgument(0)));
-  view = refineView(kernel.getArgument(0));
-  auto matrix = cast<MemRefType>(kernel.getArgument(1).getType());
-  output = memref::ReinterpretCastOp::create(
-      b, cast<MemRefType>(matrix.clone({ShapedType::kDynamic})),
-      kernel.getArgument(1),
-      /*offset=*/b.getIndexAttr(0), /*sizes=*/ArrayRef<OpFoldResult>{elements},
-      /*strides=*/ArrayRef<OpFoldResult>{b.getIndexAttr(1)});
+  elements = b.product(getExtents(b, kernel.getArgument(0)));
+  view = refineView(b, kernel.getArgument(0), schedule.columnsMultiple,
+                    schedule.flat);
+  output = flatten(b, kernel.getArgument(1), elements);
   block = gpu::BlockIdOp::create(b, gpu::Dimension::x);
   thread = gpu::ThreadIdOp::create(b, gpu::Dimension::x);
-}
-
-/// Puts into the type what the launch has checked.
-Value TiledKernel::refineView(Value argument) {
-  QuantizedViewType type = schedule.view;
-  SmallVector<int64_t> shape(type.getShape()), multiples(type.getRank(), 1);
-  multiples.back() = schedule.columnsMultiple;
-  SmallVector<Value> sizes;
-  if (schedule.flat) {
-    llvm::fill(shape, 1);
-    shape.back() = ShapedType::kDynamic;
-    sizes.push_back(elements);
-  } else {
-    for (auto [extent, size] : llvm::zip(shape, getExtents(b, argument)))
-      if (ShapedType::isDynamic(extent))
-        sizes.push_back(size);
-  }
-  auto refined = QuantizedViewType::get(
-      b.getContext(), shape, type.getResultType(), type.getScheme(),
-      type.getKnownScale(), b.getDenseI64ArrayAttr(multiples), type.getValues(),
-      type.getScales());
-  return ReinterpretOp::create(b, refined, argument, sizes);
 }
 
 Value TiledKernel::addWorkgroupBuffer(ArrayRef<int64_t> shape) {
@@ -150,25 +96,29 @@ Value TiledKernel::addWorkgroupBuffer(ArrayRef<int64_t> shape) {
 
 SmallVector<Value> TiledKernel::getPosition(Value element) {
   if (!schedule.flat)
-    return unravel(b, element, getExtents(b, view));
+    return locateRun(b, view, schedule.getRun(),
+                     b.div(element, schedule.getRun()));
   SmallVector<Value> position(schedule.view.getRank(), b.index(int64_t{0}));
   position.back() = element;
   return position;
 }
 
 Value TiledKernel::readStaged(Value stagedCodes, Value offset, Value scale) {
-  auto scheme = b.getAttr<SchemeAttr>(
-      schedule.view.getScheme().getElementType(), ArrayRef<int64_t>(),
-      b.getF32Type(), GlobalScale::None);
-  auto type = QuantizedViewType::get(
-      b.getContext(), {schedule.getTileElements()}, runType.getElementType(),
-      scheme, b.getAttr<KnownScaleAttr>(KnownScale::Whole, nullptr),
+  SchemeAttr own = schedule.view.getScheme();
+  auto dense = b.getAttr<BufferAttr>();
+  auto type = b.getType<QuantizedViewType>(
+      ArrayRef<int64_t>(schedule.getTileElements()), runType.getElementType(),
+      b.getAttr<SchemeAttr>(own.getElementType(), ArrayRef<int64_t>(),
+                            b.getF32Type(), GlobalScale::None,
+                            /*innerScheme=*/nullptr, /*storesZeros=*/false,
+                            own.getZeroBias(), /*offsetType=*/nullptr,
+                            own.getTable()),
+      b.getAttr<KnownScaleAttr>(KnownScale::Whole, nullptr),
       /*multiple_of=*/nullptr, b.getAttr<BufferAttr>(MemorySpace::Workgroup),
-      b.getAttr<BufferAttr>());
-  Value tile = MakeQuantizedViewOp::create(
-      b, Type(type), stagedCodes, /*scales=*/Value(),
-      /*globalScale=*/nullptr, scale, ValueRange());
-  return QuantizedReadOp::create(b, runType, tile, ValueRange(offset));
+      dense, dense, dense, /*writable=*/false, /*layout=*/nullptr);
+  Value tile =
+      MakeQuantizedViewOp::create(b, type, ValueRange{stagedCodes, scale});
+  return readRun(b, tile, offset, schedule.getRun());
 }
 
 void TiledKernel::store(Value lanes, Value element) {
@@ -187,7 +137,7 @@ void TiledKernel::buildTile(Value tile, Value stagedCodes, Stager stage) {
     SmallVector<Value> position = getPosition(b.add(start, offset));
     if (stagedCodes)
       return EffectiveScaleOp::create(b, b.getF32Type(), view, position);
-    return QuantizedReadOp::create(b, runType, view, position);
+    return readRun(b, view, position, schedule.getRun());
   };
   auto finish = [&](Value offset, Value fetched) {
     store(stagedCodes ? readStaged(stagedCodes, offset, fetched) : fetched,
@@ -215,8 +165,9 @@ void TiledKernel::buildTile(Value tile, Value stagedCodes, Stager stage) {
 
 void TiledKernel::copyTile(Value tile, Value stagedCodes, bool full) {
   int64_t chunk = schedule.bytesMultiple, sweep = schedule.threads * chunk;
-  Value codes = ValuesOp::create(
-      b, MemRefType::get(ShapedType::kDynamic, b.getI8Type()), view);
+  Value codes =
+      BytesOp::create(b, MemRefType::get(ShapedType::kDynamic, b.getI8Type()),
+                      ViewPart::Values, view);
   Value start = b.mul(tile, schedule.getTileBytes());
   Value firstOffset = b.mul(thread, chunk);
   auto copyChunk = [&](Value offset) {
@@ -265,10 +216,11 @@ void TiledKernel::buildTma() {
     b.when(b.below(step, steps), [&] {
       Value firstWord =
           b.mul(b.add(firstTile, step), tileBytes / schedule.tmaWordBytes);
-      for (int64_t offset = 0; offset < tileBytes; offset += map.getBoxBytes())
+      for (int64_t offset = 0; offset < tileBytes; offset += map.getCopyBytes())
         TensorMapLoadOp::create(
             b, kernel.getArgument(2),
             b.add(firstWord, offset / schedule.tmaWordBytes),
+            /*offsets=*/ValueRange(),
             getStage(step, offset, map.getBox().front(), map.getElementType()),
             ring, step);
       BarrierCommitOp::create(b, ring, step);
@@ -285,10 +237,8 @@ void TiledKernel::buildTma() {
   });
 }
 
-void qview::buildDequantizeKernel(gpu::GPUFuncOp kernel,
+void qview::buildDequantizeKernel(IndexBuilder &b, gpu::GPUFuncOp kernel,
                                   const DequantizeSchedule &schedule) {
-  IndexBuilder b(kernel.getLoc(), kernel.getContext());
-  b.setInsertionPointToStart(&kernel.front());
   switch (schedule.kind) {
   case ScheduleKind::Tma:
     TiledKernel(b, schedule, kernel).buildTma();
@@ -301,5 +251,4 @@ void qview::buildDequantizeKernel(gpu::GPUFuncOp kernel,
                        kernel.getArgument(1));
     break;
   }
-  gpu::ReturnOp::create(b);
 }

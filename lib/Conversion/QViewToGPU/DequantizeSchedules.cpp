@@ -5,7 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "DequantizeSchedules.h"
-#include "QView/Dialect/IR/QViewOps.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 #include <numeric>
 
@@ -25,7 +26,7 @@ StringRef DequantizeSchedule::getName() const {
 }
 
 int64_t DequantizeSchedule::getRun() const {
-  return 128 / view.getResultType().getIntOrFloatBitWidth();
+  return 16 / getStorageBytes(view.getResultType());
 }
 
 int64_t DequantizeSchedule::getTileBytes() const {
@@ -33,41 +34,45 @@ int64_t DequantizeSchedule::getTileBytes() const {
 }
 
 TensorMapType DequantizeSchedule::getTensorMapType() const {
-  // A box has at most 256 words, so a larger tile takes two copies.
+  // A box has at most 256 words, so a larger tile takes several copies.
   int64_t words = getTileBytes() / tmaWordBytes;
-  MLIRContext *context = view.getContext();
-  return TensorMapType::get(context, TensorMapMode::Tiled,
-                            {words / llvm::divideCeilSigned(words, 256)},
-                            IntegerType::get(context, 8 * tmaWordBytes));
+  return TensorMapType::get(
+      {words / llvm::divideCeilSigned(words, 256)},
+      IntegerType::get(view.getContext(), 8 * tmaWordBytes));
 }
 
 /// The direct schedule, before any staging: no run crosses a row.
 static DequantizeSchedule getTiledSchedule(QuantizedViewType view) {
   DequantizeSchedule schedule = {ScheduleKind::Direct, view};
-  schedule.columnsMultiple = schedule.getRun();
+  // Four codes of any width fill whole bytes.
+  schedule.columnsMultiple = std::max<int64_t>(schedule.getRun(), 4);
+  SchemeAttr scheme = view.getScheme();
+  if (!view.isDense() || scheme.getStoresZeros() || scheme.getScaleScheme())
+    return schedule;
 
   // Rows can be joined if their scales then follow each other too.
   unsigned last = view.getRank() - 1;
   int64_t block = view.getBlockExtent(last);
   bool blocksLieInRows = ShapedType::isStatic(block) &&
-                         block <= maxElements / schedule.getRun() &&
+                         block <= maxElements / schedule.columnsMultiple &&
                          llvm::all_of(llvm::seq(last), [&](unsigned axis) {
                            return view.getBlockExtent(axis) == 1;
                          });
-  if (last == 0 || view.getScheme().getBlock().empty() || !view.loadsScales()) {
+  if (last == 0 || scheme.getBlock().empty() ||
+      (!view.loadsScales() && !scheme.getOffsetType())) {
     schedule.flat = true;
   } else if (int64_t columns = view.getShape().back();
              blocksLieInRows &&
              (ShapedType::isDynamic(columns) || columns % block == 0)) {
     schedule.flat = true;
-    schedule.columnsMultiple = std::lcm(schedule.getRun(), block);
+    schedule.columnsMultiple = std::lcm(schedule.columnsMultiple, block);
   }
   return schedule;
 }
 
-SmallVector<DequantizeSchedule>
-qview::getDequantizeSchedules(QuantizedViewType view, MemRefType output,
-                              const Chip &chip) {
+/// The schedules that may fit at run time, the preferred one first.
+static SmallVector<DequantizeSchedule>
+getSchedules(QuantizedViewType view, MemRefType output, const Chip &chip) {
   DequantizeSchedule general = {ScheduleKind::General, view};
   DequantizeSchedule direct = getTiledSchedule(view);
   int64_t columns = view.getShape().back();
@@ -76,9 +81,10 @@ qview::getDequantizeSchedules(QuantizedViewType view, MemRefType output,
     return {general};
 
   // A staged tile is read with one known scale for each run.
-  int64_t block = view.getBlockExtent(view.getRank() - 1);
+  int64_t block = view.getBlockExtent(view.getStoredShape().size() - 1);
   bool canStage =
-      view.getValues().getAlign() >= 16 &&
+      view.isDense() && view.getValues().getAlign() >= 16 &&
+      !view.getScheme().getStoresZeros() && !view.getScheme().getOffsetType() &&
       (ShapedType::isDynamic(block) || block % direct.getRun() == 0);
   // A run of FP6 is 3 or 6 bytes, so a warp's own loads would skip through
   // sectors.
@@ -96,29 +102,67 @@ qview::getDequantizeSchedules(QuantizedViewType view, MemRefType output,
   return {tma, direct, general};
 }
 
-SmallVector<Value> qview::getExtents(IndexBuilder &b, Value view) {
-  return llvm::map_to_vector(
-      llvm::seq(cast<QuantizedViewType>(view.getType()).getRank()),
-      [&](int64_t axis) -> Value {
-        return b.createOrFold<ShapeOp>(b.getIndexType(), view, axis);
-      });
-}
-
-Value qview::getProduct(IndexBuilder &b, ValueRange factors) {
-  Value product = factors.front();
-  for (Value factor : factors.drop_front())
-    product = b.mul(product, factor);
-  return product;
-}
-
-Value qview::countBlocks(IndexBuilder &b, const DequantizeSchedule &schedule,
+static Value countBlocks(IndexBuilder &b, const DequantizeSchedule &schedule,
                          Value view) {
-  SmallVector<Value> extents = getExtents(b, view);
-  if (schedule.kind == ScheduleKind::General) {
-    extents.back() = b.ceilDiv(extents.back(), schedule.getRun());
-    return b.ceilDiv(getProduct(b, extents), schedule.threads);
-  }
+  if (schedule.kind == ScheduleKind::General)
+    return b.ceilDiv(countRuns(b, view, schedule.getRun()), schedule.threads);
   int64_t tiles =
       schedule.kind == ScheduleKind::Tma ? schedule.tmaTilesPerBlock : 1;
-  return b.ceilDiv(getProduct(b, extents), tiles * schedule.getTileElements());
+  return b.ceilDiv(b.product(getExtents(b, view)),
+                   tiles * schedule.getTileElements());
+}
+
+static Value createTensorMap(IndexBuilder &b,
+                             const DequantizeSchedule &schedule, Value codes,
+                             Value bytes) {
+  TensorMapType type = schedule.getTensorMapType();
+  Value count = b.div(bytes, schedule.tmaWordBytes);
+  // Coordinates are 32 bits wide.
+  cf::AssertOp::create(b, b.below(count, int64_t{1} << 30),
+                       "the codes take less than 8 GiB");
+  Value words = memref::ViewOp::create(
+      b, MemRefType::get(ShapedType::kDynamic, type.getElementType()), codes,
+      b.index(int64_t{0}), count);
+  return TensorMapCreateOp::create(b, type, words);
+}
+
+static void buildLaunch(IndexBuilder &b, DequantizeOp op,
+                        const DequantizeSchedule &schedule,
+                        KernelLibrary &library) {
+  SmallVector<Value> arguments = {op.getView(), op.getOutput()};
+  requireMultiple(b, getExtents(b, op.getView()).back(),
+                  schedule.columnsMultiple, "the last extent");
+  if (schedule.staged) {
+    Value codes =
+        BytesOp::create(b, MemRefType::get(ShapedType::kDynamic, b.getI8Type()),
+                        ViewPart::Values, op.getView());
+    Value bytes = memref::DimOp::create(b, codes, 0);
+    requireMultiple(b, bytes, schedule.bytesMultiple,
+                    "the number of bytes of codes");
+    if (schedule.kind == ScheduleKind::Tma)
+      arguments.push_back(createTensorMap(b, schedule, codes, bytes));
+  }
+  library.launch(b, schedule.getName(), countBlocks(b, schedule, op.getView()),
+                 arguments, [&](IndexBuilder &device, gpu::GPUFuncOp kernel) {
+                   buildDequantizeKernel(device, kernel, schedule);
+                 });
+}
+
+void qview::expandDequantize(DequantizeOp op, const Chip &chip,
+                             KernelLibrary &library) {
+  IndexBuilder b(op.getLoc(), op);
+  requireShape(b, op.getView(), op.getOutput(), "output");
+  SmallVector<DequantizeSchedule> schedules =
+      getSchedules(op.getView().getType(), op.getOutput().getType(), chip);
+  auto names =
+      llvm::map_to_vector(schedules, [](const DequantizeSchedule &schedule) {
+        return schedule.getName();
+      });
+  auto variants =
+      VariantsOp::create(b, b.getStrArrayAttr(names), schedules.size());
+  for (auto [schedule, region] : llvm::zip(schedules, variants.getVariants())) {
+    b.createBlock(&region);
+    buildLaunch(b, op, schedule, library);
+  }
+  op.erase();
 }

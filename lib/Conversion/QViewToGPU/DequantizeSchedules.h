@@ -7,10 +7,7 @@
 #ifndef QVIEW_LIB_CONVERSION_QVIEWTOGPU_DEQUANTIZESCHEDULES_H
 #define QVIEW_LIB_CONVERSION_QVIEWTOGPU_DEQUANTIZESCHEDULES_H
 
-#include "QView/Chip/Chip.h"
-#include "QView/Dialect/IR/QViewTypes.h"
-#include "QView/Dialect/Transforms/IndexBuilder.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "Kernels.h"
 
 namespace qview {
 
@@ -26,7 +23,7 @@ enum class ScheduleKind {
 /// How one kernel splits the work. A thread handles runs of elements that each
 /// make 16 bytes of output, so a warp's stores are contiguous.
 struct DequantizeSchedule {
-  static constexpr int64_t threads = 128;
+  static constexpr int64_t threads = generatedThreads;
   /// A tile is this many runs for each thread, whose loads are in flight
   /// together.
   static constexpr int64_t runsPerThread = 4;
@@ -52,21 +49,9 @@ struct DequantizeSchedule {
   TensorMapType getTensorMapType() const;
 };
 
-/// The schedules that may fit at run time, the preferred one first.
-llvm::SmallVector<DequantizeSchedule>
-getDequantizeSchedules(QuantizedViewType view, mlir::MemRefType output,
-                       const Chip &chip);
-
-llvm::SmallVector<mlir::Value> getExtents(IndexBuilder &b, mlir::Value view);
-mlir::Value getProduct(IndexBuilder &b, mlir::ValueRange factors);
-
-/// The grid's size.
-mlir::Value countBlocks(IndexBuilder &b, const DequantizeSchedule &schedule,
-                        mlir::Value view);
-
 /// Fills in a kernel that takes the view, the output and, for TMA, the tensor
 /// map.
-void buildDequantizeKernel(mlir::gpu::GPUFuncOp kernel,
+void buildDequantizeKernel(IndexBuilder &b, mlir::gpu::GPUFuncOp kernel,
                            const DequantizeSchedule &schedule);
 
 } // namespace qview

@@ -21,7 +21,8 @@ static bool isIssuedByOneThread(Operation *op) {
 static bool needsOrdering(Operation *root) {
   return root
       ->walk([](Operation *op) {
-        bool harmless = isIssuedByOneThread(op) || isa<BarrierCreateOp>(op) ||
+        bool harmless = isIssuedByOneThread(op) ||
+                        isa<BarrierCreateOp, TensorMapPrefetchOp>(op) ||
                         op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
                         isMemoryEffectFree(op);
         return harmless ? WalkResult::advance() : WalkResult::interrupt();
@@ -29,30 +30,35 @@ static bool needsOrdering(Operation *root) {
       .wasInterrupted();
 }
 
+void qview::orderBeforeCopy(ImplicitLocOpBuilder &b, bool usesTma) {
+  if (usesTma)
+    NVVM::FenceProxyOp::create(b, NVVM::ProxyKind::async, /*space=*/nullptr);
+  gpu::BarrierOp::create(b);
+}
+
 /// `pending` says whether anything before the region still needs ordering.
-static void orderRegion(Region &region, bool pending) {
+static void orderRegion(Region &region, bool pending, bool usesTma) {
   for (Block &block : region) {
     // Branches are not followed, so any other block starts with the worst case.
     pending |= !block.isEntryBlock();
     for (Operation &op : block) {
       if (pending && isIssuedByOneThread(&op)) {
         ImplicitLocOpBuilder b(op.getLoc(), &op);
-        NVVM::FenceProxyOp::create(b, NVVM::ProxyKind::async,
-                                   /*space=*/nullptr);
-        gpu::BarrierOp::create(b);
+        orderBeforeCopy(b, usesTma);
         pending = false;
       }
       bool pendingAfter = pending || needsOrdering(&op);
       // Unless it is an `if`, a region may run again after its own end.
       for (Region &inner : op.getRegions())
-        orderRegion(inner, isa<scf::IfOp>(op) ? pending : pendingAfter);
+        orderRegion(inner, isa<scf::IfOp>(op) ? pending : pendingAfter,
+                    usesTma);
       pending = pendingAfter;
     }
   }
 }
 
-void qview::orderCopies(FunctionOpInterface function) {
+void qview::orderCopies(FunctionOpInterface function, bool usesTma) {
   auto kernel = dyn_cast<gpu::GPUFuncOp>(*function);
   orderRegion(function.getFunctionBody(),
-              /*pending=*/!kernel || !kernel.isKernel());
+              /*pending=*/!kernel || !kernel.isKernel(), usesTma);
 }

@@ -15,7 +15,10 @@ namespace qview {
 /// may follow a memory access or a wait. One thread issues these for all, so
 /// the others must be done with the tile, and have seen the barrier's last
 /// phase.
-void orderCopies(mlir::FunctionOpInterface function);
+void orderCopies(mlir::FunctionOpInterface function, bool usesTma);
+
+/// Orders what every thread has done before a copy that follows.
+void orderBeforeCopy(mlir::ImplicitLocOpBuilder &b, bool usesTma);
 
 } // namespace qview
 

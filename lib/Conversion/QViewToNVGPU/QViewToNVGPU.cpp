@@ -6,7 +6,10 @@
 //
 // A barrier becomes a group of mbarriers and, in each thread, a word with the
 // phase that each slot will complete next. Each mbarrier expects one arrival:
-// the commit, by the block's first thread, which also issues the copies.
+// the commit, by the block's first thread, which also issues the copies. With
+// cp.async, every thread copies and arrives.
+//
+// A tensor map becomes its descriptor, and a memref of the tensor.
 //
 //===----------------------------------------------------------------------===//
 
@@ -15,8 +18,8 @@
 #include "QView/Conversion/Passes.h"
 #include "QView/Dialect/IR/QViewOps.h"
 #include "QView/Dialect/Transforms/IndexBuilder.h"
-#include "QView/Dialect/Transforms/MemRefPointers.h"
 #include "QView/Dialect/Transforms/TypeExpansion.h"
+#include "TileCopy.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -48,7 +51,7 @@ static Type getDescriptorType(TensorMapType map) {
   MLIRContext *context = map.getContext();
   return nvgpu::TensorMapDescriptorType::get(
       context,
-      MemRefType::get(map.getBox(), map.getElementType(), AffineMap(),
+      MemRefType::get(map.getTileShape(), map.getElementType(), AffineMap(),
                       getWorkgroupSpace(context)),
       nvgpu::TensorMapSwizzleKind::SWIZZLE_NONE,
       nvgpu::TensorMapL2PromoKind::L2PROMO_NONE,
@@ -63,158 +66,215 @@ static void inFirstThread(IndexBuilder &b, IndexBuilder::Body body) {
   b.when(b.equal(any, int64_t{0}), body);
 }
 
+static Value countThreads(IndexBuilder &b) {
+  Value count = b.index(1);
+  for (auto axis : {gpu::Dimension::x, gpu::Dimension::y, gpu::Dimension::z})
+    count = b.mul(count, gpu::BlockDimOp::create(b, axis).getResult());
+  return count;
+}
+
+/// Flattens operands that each convert to one value.
+static SmallVector<Value> flatten(ArrayRef<ValueRange> operands) {
+  return llvm::map_to_vector(operands,
+                             [](ValueRange one) { return one.front(); });
+}
+
+template <typename Adaptor>
+static Mbarrier getMbarrier(IndexBuilder &b, Adaptor adaptor) {
+  Value group = adaptor.getBarrier()[0];
+  int64_t slots =
+      cast<nvgpu::MBarrierGroupType>(group.getType()).getNumBarriers();
+  return {group, adaptor.getSlot().empty()
+                     ? b.index(int64_t{0})
+                     : b.rem(adaptor.getSlot()[0], slots)};
+}
+
+template <typename OpType, typename Adaptor>
+static TileCopy getCopy(IndexBuilder &b, OpType op, Adaptor adaptor) {
+  return {b,
+          cast<TensorMapType>(op.getMap().getType()),
+          adaptor.getMap()[0],
+          adaptor.getMap()[1],
+          flatten(adaptor.getCoordinates()),
+          {},
+          {}};
+}
+
 namespace {
-/// One mbarrier of a lowered `!qview.barrier`.
-struct Slot {
-  template <typename Adaptor>
-  Slot(IndexBuilder &b, Adaptor adaptor)
-      : group(adaptor.getBarrier()[0]), phases(adaptor.getBarrier()[1]) {
-    int64_t slots =
-        cast<nvgpu::MBarrierGroupType>(group.getType()).getNumBarriers();
-    index = adaptor.getSlot().empty() ? b.index(int64_t{0})
-                                      : b.rem(adaptor.getSlot()[0], slots);
-  }
+/// Each `lower` builds what an op does, and gives the parts of its result.
+struct Lowering {
+  using Parts = SmallVector<Value>;
+  template <typename OpType>
+  using Adaptor = typename OpConversionPattern<OpType>::OneToNOpAdaptor;
 
-  Value group, phases, index;
+  Parts lower(BarrierCreateOp op, Adaptor<BarrierCreateOp> adaptor);
+  Parts lower(BarrierCommitOp op, Adaptor<BarrierCommitOp> adaptor);
+  Parts lower(BarrierWaitOp op, Adaptor<BarrierWaitOp> adaptor);
+  Parts lower(TensorMapLoadOp op, Adaptor<TensorMapLoadOp> adaptor);
+  Parts lower(TensorMapStoreOp op, Adaptor<TensorMapStoreOp> adaptor);
+  Parts lower(TensorMapPrefetchOp op, Adaptor<TensorMapPrefetchOp> adaptor);
+  Parts lower(DowncastOp op, Adaptor<DowncastOp> adaptor);
+  Parts lower(ShapeOp op, Adaptor<ShapeOp> adaptor);
+  Parts lower(StrideOp op, Adaptor<StrideOp> adaptor);
+  void poll(Mbarrier barrier, Value parity);
+
+  IndexBuilder &b;
+  const Chip &chip;
+  bool usesTma;
 };
 
-struct LowerCreate : OpConversionPattern<BarrierCreateOp> {
-  using Base::Base;
+template <typename OpType>
+struct Lower : OpConversionPattern<OpType> {
+  Lower(const TypeConverter &converter, MLIRContext *context, const Chip &chip,
+        bool usesTma)
+      : OpConversionPattern<OpType>(converter, context), chip(chip),
+        usesTma(usesTma) {}
 
   LogicalResult
-  matchAndRewrite(BarrierCreateOp op, OpAdaptor,
+  matchAndRewrite(OpType op, Lowering::Adaptor<OpType> adaptor,
                   ConversionPatternRewriter &rewriter) const override {
-    IndexBuilder b(op.getLoc(), rewriter);
-    Value group =
-        nvgpu::MBarrierCreateOp::create(b, getGroupType(op.getType()));
-    inFirstThread(b, [&] {
-      Value arrivals = b.index(1);
-      for (int64_t slot = 0; slot < op.getType().getSlots(); ++slot)
-        nvgpu::MBarrierInitOp::create(b, group, arrivals, b.index(slot),
-                                      /*predicate=*/nullptr);
-      NVVM::FenceProxyOp::create(
-          b, NVVM::ProxyKind::async_shared,
-          b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
-    });
-    gpu::BarrierOp::create(b);
-
-    // Only an allocation in the entry block becomes a register.
-    Operation *function = op->getParentOfType<FunctionOpInterface>();
-    b.setInsertionPointToStart(&function->getRegion(0).front());
-    Value phases = memref::AllocaOp::create(b, getPhasesType(getContext()));
-    memref::StoreOp::create(b, b.toInteger(int64_t{0}, 32), phases);
-    rewriter.replaceOpWithMultiple(op, {{group, phases}});
-    return success();
-  }
-};
-
-struct LowerCommit : OpConversionPattern<BarrierCommitOp> {
-  using Base::Base;
-
-  LogicalResult
-  matchAndRewrite(BarrierCommitOp op, OneToNOpAdaptor adaptor,
-                  ConversionPatternRewriter &rewriter) const override {
-    IndexBuilder b(op.getLoc(), rewriter);
-    Slot slot(b, adaptor);
-    inFirstThread(
-        b, [&] { nvgpu::MBarrierArriveOp::create(b, slot.group, slot.index); });
-    rewriter.eraseOp(op);
-    return success();
-  }
-};
-
-struct LowerWait : OpConversionPattern<BarrierWaitOp> {
-  using Base::Base;
-
-  LogicalResult
-  matchAndRewrite(BarrierWaitOp op, OneToNOpAdaptor adaptor,
-                  ConversionPatternRewriter &rewriter) const override {
-    // How long one try may suspend the thread; the op tries until it succeeds.
-    constexpr int64_t nanoseconds = 10'000'000;
-    IndexBuilder b(op.getLoc(), rewriter);
-    Slot slot(b, adaptor);
-    Value shift = b.toInteger(slot.index, 32);
-    Value phases = memref::LoadOp::create(b, slot.phases);
-    Value parity = arith::TruncIOp::create(
-        b, b.getI1Type(), arith::ShRUIOp::create(b, phases, shift));
-    nvgpu::MBarrierTryWaitParityOp::create(b, slot.group, parity,
-                                           b.index(nanoseconds), slot.index);
-    Value bit = arith::ShLIOp::create(b, b.toInteger(1, 32), shift);
-    memref::StoreOp::create(b, arith::XOrIOp::create(b, phases, bit),
-                            slot.phases);
-    rewriter.eraseOp(op);
-    return success();
-  }
-};
-
-class LowerLoad : public OpConversionPattern<TensorMapLoadOp> {
-public:
-  LowerLoad(const TypeConverter &converter, MLIRContext *context,
-            const Chip &chip)
-      : Base(converter, context), chip(chip) {}
-
-  LogicalResult
-  matchAndRewrite(TensorMapLoadOp op, OneToNOpAdaptor adaptor,
-                  ConversionPatternRewriter &rewriter) const override {
-    if (!chip.hasTma())
+    if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<ViewType>))
+      return op.emitOpError("takes a view; run --qview-expand-views first");
+    if (usesTma && !chip.hasTma() && isCollective(op))
       return rewriter.notifyMatchFailure(op, "the chip has no TMA");
     IndexBuilder b(op.getLoc(), rewriter);
-    Slot slot(b, adaptor);
-    inFirstThread(b, [&] { issue(b, op, adaptor, slot); });
-    rewriter.eraseOp(op);
+    SmallVector<Value> parts = Lowering{b, chip, usesTma}.lower(op, adaptor);
+    if (parts.empty())
+      rewriter.eraseOp(op);
+    else
+      rewriter.replaceOpWithMultiple(op, {parts});
     return success();
   }
 
-private:
-  void issue(IndexBuilder &b, TensorMapLoadOp op, OneToNOpAdaptor adaptor,
-             Slot slot) const;
-
   const Chip &chip;
+  bool usesTma;
 };
 } // namespace
 
-/// The hardware takes 32-bit coordinates, innermost first. The runtime keeps
-/// extents below these bounds, so a clamped box is still wholly outside the
-/// tensor.
-static SmallVector<Value> getCoordinates(IndexBuilder &b,
-                                         ArrayRef<ValueRange> coordinates) {
-  constexpr int64_t bound = (int64_t{1} << 31) - 256;
-  return llvm::map_to_vector(
-      llvm::reverse(coordinates), [&](ValueRange coordinate) {
-        return b.max(b.min(coordinate.front(), bound), -bound);
-      });
+Lowering::Parts Lowering::lower(BarrierCreateOp op, Adaptor<BarrierCreateOp>) {
+  Value group = nvgpu::MBarrierCreateOp::create(b, getGroupType(op.getType()));
+  inFirstThread(b, [&] {
+    Value arrivals = usesTma ? b.index(1) : countThreads(b);
+    for (int64_t slot = 0; slot < op.getType().getSlots(); ++slot)
+      nvgpu::MBarrierInitOp::create(b, group, arrivals, b.index(slot),
+                                    /*predicate=*/nullptr);
+    if (usesTma)
+      NVVM::FenceProxyOp::create(
+          b, NVVM::ProxyKind::async_shared,
+          b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
+  });
+  gpu::BarrierOp::create(b);
+
+  // Only an allocation in the entry block becomes a register.
+  Operation *function = op->getParentOfType<FunctionOpInterface>();
+  b.setInsertionPointToStart(&function->getRegion(0).front());
+  Value phases = memref::AllocaOp::create(b, getPhasesType(b.getContext()));
+  memref::StoreOp::create(b, b.toInteger(int64_t{0}, 32), phases);
+  return {group, phases};
 }
 
-void LowerLoad::issue(IndexBuilder &b, TensorMapLoadOp op,
-                      OneToNOpAdaptor adaptor, Slot slot) const {
-  Value map = adaptor.getMap().front(), tile = adaptor.getTile().front();
-  SmallVector<Value> coordinates = getCoordinates(b, adaptor.getCoordinates());
-  Value barrier = LLVM::IntToPtrOp::create(
-      b,
-      b.getType<LLVM::LLVMPointerType>(
-          llvm::to_underlying(NVVM::NVVMMemorySpace::Shared)),
-      nvgpu::MBarrierGetOp::create(b, b.getI32Type(), slot.group, slot.index)
-          .getResult());
-  NVVM::MBarrierExpectTxOp::create(
-      b, barrier, b.toInteger(op.getMap().getType().getBoxBytes(), 32));
-
-  if (!chip.emulatesClusterCopies()) {
-    nvgpu::TmaAsyncLoadOp::create(
-        b, tile, slot.group, map, coordinates, slot.index,
-        /*multicastMask=*/nullptr, /*predicate=*/nullptr);
-    return;
+Lowering::Parts Lowering::lower(BarrierCommitOp,
+                                Adaptor<BarrierCommitOp> adaptor) {
+  Mbarrier barrier = getMbarrier(b, adaptor);
+  auto arrive = [&] {
+    nvgpu::MBarrierArriveOp::create(b, barrier.group, barrier.index);
+  };
+  if (usesTma) {
+    inFirstThread(b, arrive);
+    return {};
   }
-  // nvgpu cannot ask for the copy that stays within the block.
-  for (Value &coordinate : coordinates)
-    coordinate = b.toInteger(coordinate, 32);
-  Value descriptor = UnrealizedConversionCastOp::create(
-                         b, b.getType<LLVM::LLVMPointerType>(), map)
-                         .getResult(0);
-  NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-      b, getFirstElementPointer(b, tile), descriptor, coordinates, barrier,
-      /*im2colOffsets=*/ValueRange(), /*multicastMask=*/nullptr,
-      /*l2CacheHint=*/nullptr, NVVM::TMALoadMode::TILE, /*isCTAOnly=*/true,
-      /*group=*/nullptr, /*predicate=*/nullptr);
+  // This holds the phase open until the thread's copies are done.
+  NVVM::CpAsyncMBarrierArriveOp::create(b, barrier.getPointer(b),
+                                        /*noinc=*/false);
+  arrive();
+  return {};
+}
+
+/// The wait that chips before sm_90 have.
+void Lowering::poll(Mbarrier barrier, Value parity) {
+  SmallVector<Value> operands = {
+      barrier.getAddress(b), arith::ExtUIOp::create(b, b.getI32Type(), parity)};
+  LLVM::InlineAsmOp::create(b, TypeRange(), operands,
+                            "{ .reg .pred done; again: "
+                            "mbarrier.test_wait.parity.shared.b64 done, [$0], "
+                            "$1; @!done bra again; }",
+                            "r,r,~{memory}", /*has_side_effects=*/true,
+                            /*is_align_stack=*/false, LLVM::TailCallKind::None,
+                            /*asm_dialect=*/{}, /*operand_attrs=*/{});
+}
+
+Lowering::Parts Lowering::lower(BarrierWaitOp, Adaptor<BarrierWaitOp> adaptor) {
+  // How long one try may suspend the thread; the op tries until it succeeds.
+  constexpr int64_t nanoseconds = 10'000'000;
+  Mbarrier barrier = getMbarrier(b, adaptor);
+  Value cell = adaptor.getBarrier()[1];
+  Value shift = b.toInteger(barrier.index, 32);
+  Value phases = memref::LoadOp::create(b, cell);
+  Value parity = arith::TruncIOp::create(
+      b, b.getI1Type(), arith::ShRUIOp::create(b, phases, shift));
+  if (usesTma)
+    nvgpu::MBarrierTryWaitParityOp::create(b, barrier.group, parity,
+                                           b.index(nanoseconds), barrier.index);
+  else
+    poll(barrier, parity);
+  Value bit = arith::ShLIOp::create(b, b.toInteger(1, 32), shift);
+  memref::StoreOp::create(b, arith::XOrIOp::create(b, phases, bit), cell);
+  return {};
+}
+
+Lowering::Parts Lowering::lower(TensorMapLoadOp op,
+                                Adaptor<TensorMapLoadOp> adaptor) {
+  TileCopy copy = getCopy(b, op, adaptor);
+  copy.offsets = flatten(adaptor.getOffsets());
+  copy.tile = op.getTile();
+  Mbarrier barrier = getMbarrier(b, adaptor);
+  if (usesTma)
+    inFirstThread(b, [&] { copy.loadWithTma(chip, barrier); });
+  else
+    copy.loadWithThreads();
+  return {};
+}
+
+Lowering::Parts Lowering::lower(TensorMapStoreOp op,
+                                Adaptor<TensorMapStoreOp> adaptor) {
+  TileCopy copy = getCopy(b, op, adaptor);
+  copy.tile = op.getTile();
+  orderBeforeCopy(b, usesTma);
+  if (usesTma)
+    b.when(
+        copy.suitsTmaStore(),
+        [&] { inFirstThread(b, [&] { copy.storeWithTma(); }); },
+        [&] { copy.storeWithThreads(); });
+  else
+    copy.storeWithThreads();
+  gpu::BarrierOp::create(b);
+  return {};
+}
+
+Lowering::Parts Lowering::lower(TensorMapPrefetchOp op,
+                                Adaptor<TensorMapPrefetchOp> adaptor) {
+  TileCopy copy = getCopy(b, op, adaptor);
+  copy.offsets = flatten(adaptor.getOffsets());
+  if (usesTma)
+    inFirstThread(b, [&] { copy.prefetch(); });
+  return {};
+}
+
+Lowering::Parts Lowering::lower(DowncastOp op, Adaptor<DowncastOp> adaptor) {
+  Value descriptor =
+      UnrealizedConversionCastOp::create(b, getDescriptorType(op.getType()),
+                                         adaptor.getSource()[0])
+          .getResult(0);
+  return {descriptor, adaptor.getSource()[1]};
+}
+
+Lowering::Parts Lowering::lower(ShapeOp op, Adaptor<ShapeOp> adaptor) {
+  return {memref::DimOp::create(b, adaptor.getView()[1], op.getAxis())};
+}
+
+Lowering::Parts Lowering::lower(StrideOp op, Adaptor<StrideOp> adaptor) {
+  return {memref::ExtractStridedMetadataOp::create(b, adaptor.getView()[1])
+              .getStrides()[op.getAxis()]};
 }
 
 namespace {
@@ -225,22 +285,34 @@ struct QViewToNVGPUPass : qview::impl::QViewToNVGPUPassBase<QViewToNVGPUPass> {
     const Chip *gpu = findChipFor(getOperation(), chip);
     if (!gpu)
       return signalPassFailure();
-    getOperation()->walk(orderCopies);
+    bool usesTma = !cpAsync;
+    getOperation()->walk(
+        [&](FunctionOpInterface function) { orderCopies(function, usesTma); });
 
     MLIRContext *context = &getContext();
     ExpandingTypeConverter converter;
-    converter.addConversion(getDescriptorType);
+    converter.addConversion(
+        [](TensorMapType type, SmallVectorImpl<Type> &types) {
+          types.append({getDescriptorType(type), type.getArrayType()});
+          return success();
+        });
     converter.addConversion(
         [&](BarrierType type, SmallVectorImpl<Type> &types) {
           types.append({getGroupType(type), getPhasesType(context)});
           return success();
         });
     RewritePatternSet patterns(context);
-    patterns.add<LowerCreate, LowerCommit, LowerWait>(converter, context);
-    patterns.add<LowerLoad>(converter, context, *gpu);
+    patterns.add<Lower<BarrierCreateOp>, Lower<BarrierCommitOp>,
+                 Lower<BarrierWaitOp>, Lower<TensorMapLoadOp>,
+                 Lower<TensorMapStoreOp>, Lower<TensorMapPrefetchOp>,
+                 Lower<DowncastOp>, Lower<ShapeOp>, Lower<StrideOp>>(
+        converter, context, *gpu, usesTma);
     ConversionTarget target(*context);
     target.addIllegalOp<BarrierCreateOp, BarrierCommitOp, BarrierWaitOp,
-                        TensorMapLoadOp>();
+                        TensorMapLoadOp, TensorMapStoreOp, TensorMapPrefetchOp,
+                        DowncastOp, StrideOp>();
+    target.addDynamicallyLegalOp<ShapeOp>(
+        [](ShapeOp op) { return !isa<TensorMapType>(op.getView().getType()); });
     if (failed(applyTypeExpansion(getOperation(), converter, target,
                                   std::move(patterns))))
       signalPassFailure();

@@ -1,8 +1,8 @@
 add_qview_library(QViewToNVVM
-  Fp4Table.cpp
   QViewToNVVM.cpp
   RegisterBuilder.cpp
   Scaler.cpp
+  Tables.cpp
   UnpackFloats.cpp
   UnpackIntegers.cpp
   USES_MLIR

@@ -21,7 +21,9 @@
 #include "Unpack.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 
 namespace qview {
 #define GEN_PASS_DEF_QVIEWTONVVMPASS
@@ -35,40 +37,40 @@ using namespace qview::nvvm;
 /// Building a table costs as much as scaling eight lanes, plus its transposes.
 static constexpr unsigned kMinLanesPerTable = 16;
 
-static Codes codesOf(RegisterBuilder &b, DecodeOp op) {
-  PackedType packed = op.getCodes().getType();
-  Value words = getPackedWords(b, op.getCodes());
-  Codes codes{packed.getElementType(),
-              static_cast<unsigned>(op.getType().getNumElements()),
-              {}};
-  for (int64_t i = 0; i < packed.getWordsType().getNumElements(); ++i)
+static Codes codesOf(RegisterBuilder &b, Value packed) {
+  auto type = cast<PackedType>(packed.getType());
+  Value words = getPackedWords(b, packed);
+  Codes codes{
+      type.getElementType(), static_cast<unsigned>(type.getCount()), {}};
+  for (int64_t i = 0; i < type.getWordsType().getNumElements(); ++i)
     codes.words.push_back(b.createOrFold<vector::ExtractOp>(words, i));
   return codes;
 }
 
-/// Whether to scale the eight FP4 magnitudes instead of every lane.
-static bool prefersScaledTables(const RegisterBuilder &b, const Codes &codes,
-                                const Scaler &scaler, Type result) {
-  if (!isa<Float4E2M1FNType>(codes.element) || result.isF32() ||
-      b.hasConversionFrom(codes.element))
+/// Whether to scale a table's entries instead of every lane.
+static bool paysForTables(const Codes &codes, const Scaler &scaler,
+                          Type result) {
+  if (codes.bits() != 4 || result.isF32())
     return false;
   DenseSet<Value> scales;
   for (unsigned lane = 0; lane < codes.count; ++lane) {
     // Four lanes share each look-up.
     if (scaler.scaleOf(lane) != scaler.scaleOf(lane / 4 * 4))
       return false;
-    scales.insert(scaler.scaleOf(lane));
+    if (!matchPattern(scaler.scaleOf(lane), m_Constant()))
+      scales.insert(scaler.scaleOf(lane));
   }
   return scales.size() * kMinLanesPerTable <= codes.count;
 }
 
-static SmallVector<Value> lookUpScaled(RegisterBuilder &b, const Codes &codes,
-                                       Scaler &scaler) {
+static SmallVector<Value> lookUpFp4(RegisterBuilder &b, const Codes &codes,
+                                    Scaler &scaler) {
   DenseMap<Value, Fp4Table> tables;
   SmallVector<Value> pairs;
   for (unsigned first = 0; first < codes.count; first += 4) {
     auto scaled = [&](Value magnitudes) {
-      return scaler.apply(magnitudes, /*deficit=*/0, first);
+      return scaler.apply(b.timesPowerOfTwo(magnitudes, codes.exponent),
+                          /*deficit=*/0, first);
     };
     tables.try_emplace(scaler.scaleOf(first), b, scaler.operandType(), scaled)
         .first->second.lookUp(b, codes, first, pairs);
@@ -76,9 +78,99 @@ static SmallVector<Value> lookUpScaled(RegisterBuilder &b, const Codes &codes,
   return pairs;
 }
 
-static SmallVector<Value> unpackAndScale(RegisterBuilder &b, const Codes &codes,
-                                         Scaler &scaler) {
-  Unpacked unpacked = unpack(b, codes, scaler.operandType(), scaler.headroom());
+static SmallVector<Value> lookUpEntries(RegisterBuilder &b, const Codes &codes,
+                                        const Scaler &scaler,
+                                        ArrayRef<float> entries, Type result) {
+  DenseMap<Value, ScaledTable> tables;
+  SmallVector<Value> pairs;
+  for (unsigned first = 0; first < codes.count; first += 4) {
+    Value scale = scaler.scaleOf(first);
+    if (!tables.contains(scale))
+      tables.try_emplace(scale, b, entries, widenScale(b, scale), result);
+    tables.at(scale).lookUp(b, codes, first, pairs);
+  }
+  return pairs;
+}
+
+static std::optional<int> getPowerOfTwo(Value value) {
+  FloatAttr constant;
+  if (!matchPattern(value, m_Constant(&constant)) ||
+      constant.getValue().getExactLog2() == INT_MIN)
+    return std::nullopt;
+  return constant.getValue().getExactLog2();
+}
+
+/// `scale` as 2^k times a scale of a narrow range, or times nothing. The
+/// product is then exact.
+static std::optional<std::pair<int, Value>> splitPowerOfTwo(Value scale) {
+  if (std::optional<int> power = getPowerOfTwo(scale))
+    return {{*power, Value()}};
+  Operation *op = scale.getDefiningOp();
+  if (!isa_and_present<arith::MulFOp, arith::DivFOp>(op) ||
+      !scale.getType().isF32())
+    return std::nullopt;
+  bool divides = isa<arith::DivFOp>(op);
+  std::optional<int> power = getPowerOfTwo(op->getOperand(divides));
+  auto rest = op->getOperand(!divides).getDefiningOp<arith::ExtFOp>();
+  if (!power || !rest ||
+      !isa<Float8E4M3FNType, Float16Type>(rest.getIn().getType()))
+    return std::nullopt;
+  return {{divides ? -*power : *power, rest.getIn()}};
+}
+
+/// Moves a power of two that all the scales share into `codes`, where unpacking
+/// applies it for free. Gives what is left of the scales.
+static SmallVector<Value> foldPowerOfTwo(RegisterBuilder &b, Codes &codes,
+                                         ValueRange scales, Type result) {
+  SmallVector<int> powers;
+  SmallVector<Value> rest;
+  for (Value scale : scales) {
+    std::optional<std::pair<int, Value>> parts = splitPowerOfTwo(scale);
+    if (!parts)
+      return scales;
+    powers.push_back(parts->first);
+    if (parts->second)
+      rest.push_back(parts->second);
+  }
+  if (scales.empty() || !llvm::all_equal(powers) ||
+      !llvm::all_equal(ValueRange(rest).getTypes()) ||
+      (!rest.empty() && rest.size() != scales.size()))
+    return scales;
+  codes.exponent = powers.front();
+  Type half = Scaler(b, rest, codes.count, codes.element, result).operandType();
+  if (scalesForFree(b, codes, half))
+    return rest;
+  codes.exponent = 0;
+  return scales;
+}
+
+/// The products of the codes and scales of `op`, rounded to `result`. Empty
+/// where no recipe beats the portable one.
+static SmallVector<Value> decodePairs(RegisterBuilder &b, DecodeOp op,
+                                      Type result) {
+  Codes codes = codesOf(b, op.getCodes());
+  std::optional<Codes> zeros;
+  if (op.getZeros())
+    codes.zeros = &zeros.emplace(codesOf(b, op.getZeros()));
+  codes.zeroBias = op.getZeroBiasAttr() ? op.getZeroBiasAttr().getInt() : 0;
+  if (codes.bits() > 8 || !subtractsZeros(codes))
+    return {};
+  if (op.getTable()) {
+    Scaler scaler(b, op.getScales(), codes.count, codes.element, result);
+    if (!paysForTables(codes, scaler, result))
+      return {};
+    return lookUpEntries(b, codes, scaler, *op.getTable(), result);
+  }
+
+  SmallVector<Value> scales = foldPowerOfTwo(b, codes, op.getScales(), result);
+  Scaler scaler(b, scales, codes.count, codes.element, result);
+  if (isa<Float4E2M1FNType>(codes.element) &&
+      !b.hasConversionFrom(codes.element) &&
+      paysForTables(codes, scaler, result))
+    return lookUpFp4(b, codes, scaler);
+  // With no scale, there is no multiply to make a deficit up.
+  Unpacked unpacked = unpack(b, codes, scaler.operandType(),
+                             scales.empty() ? 0 : scaler.headroom());
   for (auto [index, pair] : llvm::enumerate(unpacked.pairs))
     pair = scaler.apply(pair, unpacked.deficit, 2 * index);
   return std::move(unpacked.pairs);
@@ -94,7 +186,12 @@ static Value join(RegisterBuilder &b, ArrayRef<Value> pairs, VectorType type) {
 
 /// Whether a decode still has to see how `value` came from a narrower scale.
 static bool scalesADecode(Value value) {
-  return llvm::any_of(value.getUsers(), llvm::IsaPred<DecodeOp>);
+  return llvm::any_of(value.getUsers(), [](Operation *user) {
+    return isa<DecodeOp>(user) ||
+           (isa<arith::MulFOp, arith::DivFOp>(user) &&
+            llvm::any_of(user->getUsers(), llvm::IsaPred<DecodeOp>) &&
+            splitPowerOfTwo(user->getResult(0)));
+  });
 }
 
 namespace {
@@ -112,13 +209,14 @@ struct LowerDecode : ChipPattern<DecodeOp> {
   LogicalResult matchAndRewrite(DecodeOp op,
                                 PatternRewriter &rewriter) const override {
     RegisterBuilder b(op.getLoc(), rewriter, chip);
-    Codes codes = codesOf(b, op);
-    Type result = op.getType().getElementType();
-    Scaler scaler(b, op.getScales(), codes.count, codes.element, result);
-    SmallVector<Value> pairs = prefersScaledTables(b, codes, scaler, result)
-                                   ? lookUpScaled(b, codes, scaler)
-                                   : unpackAndScale(b, codes, scaler);
-    rewriter.replaceOp(op, join(b, pairs, op.getType()));
+    VectorType products = op.getOffsets().empty()
+                              ? op.getType()
+                              : op.getType().clone(b.getF32Type());
+    SmallVector<Value> pairs = decodePairs(b, op, products.getElementType());
+    rewriter.replaceOp(
+        op, pairs.empty()
+                ? decodePortably(b, op)
+                : addOffsetsAndRound(b, op, join(b, pairs, products)));
     return success();
   }
 };
@@ -158,6 +256,6 @@ struct QViewToNVVMPass : qview::impl::QViewToNVVMPassBase<QViewToNVVMPass> {
 
 void qview::populateQViewToNVVMPatterns(RewritePatternSet &patterns,
                                         const Chip &chip) {
-  populateQViewFromBitsPatterns(patterns);
+  populateQViewPackingPatterns(patterns);
   patterns.add<LowerDecode, LowerScaleExtension>(patterns.getContext(), chip);
 }

@@ -21,6 +21,11 @@ struct Codes {
   mlir::Type element;
   unsigned count;
   llvm::SmallVector<mlir::Value> words;
+  /// To subtract from integer codes: one for each equal run, and a constant.
+  const Codes *zeros = nullptr;
+  int64_t zeroBias = 0;
+  /// The values are to be multiplied by 2^exponent; see `scalesForFree`.
+  int exponent = 0;
 
   unsigned bits() const { return element.getIntOrFloatBitWidth(); }
   unsigned pairCount() const { return (count + 1) / 2; }
@@ -42,6 +47,13 @@ Unpacked unpack(RegisterBuilder &b, const Codes &codes, mlir::Type half,
 Unpacked unpackIntegers(RegisterBuilder &b, const Codes &codes, mlir::Type half,
                         int headroom);
 
+/// Whether `unpack` can subtract the zero points of `codes`, exactly.
+bool subtractsZeros(const Codes &codes);
+
+/// Whether `unpack` can apply the exponent of `codes`, at no cost.
+bool scalesForFree(const RegisterBuilder &b, const Codes &codes,
+                   mlir::Type half);
+
 /// What the eight FP4 magnitudes stand for, scaled or not, as halves held in
 /// four registers.
 class Fp4Table {
@@ -58,6 +70,22 @@ public:
 private:
   mlir::Type entryType;
   std::array<mlir::Value, 2> lowBytes, highBytes;
+};
+
+/// Sixteen scaled entries, as halves held in eight registers.
+class ScaledTable {
+public:
+  /// `scale` is an f32.
+  ScaledTable(RegisterBuilder &b, llvm::ArrayRef<float> entries,
+              mlir::Value scale, mlir::Type half);
+
+  /// As for `Fp4Table`.
+  void lookUp(RegisterBuilder &b, const Codes &codes, unsigned first,
+              llvm::SmallVectorImpl<mlir::Value> &pairs) const;
+
+private:
+  mlir::Type half;
+  std::array<mlir::Value, 4> lowBytes, highBytes;
 };
 
 } // namespace qview::nvvm

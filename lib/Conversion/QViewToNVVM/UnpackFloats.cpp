@@ -177,11 +177,23 @@ static Unpacked unpackByPlacing(RegisterBuilder &b, const Codes &codes,
 
 static Unpacked unpackByTable(RegisterBuilder &b, const Codes &codes,
                               Type half) {
-  Fp4Table table(b, half, [](Value magnitudes) { return magnitudes; });
+  Fp4Table table(b, half, [&](Value magnitudes) {
+    return b.timesPowerOfTwo(magnitudes, codes.exponent);
+  });
   Unpacked result;
   for (unsigned first = 0; first < codes.count; first += 4)
     table.lookUp(b, codes, first, result.pairs);
   return result;
+}
+
+bool qview::nvvm::scalesForFree(const RegisterBuilder &b, const Codes &codes,
+                                Type half) {
+  // Within these, the recipes' constants stay normal and finite in f16.
+  if (codes.exponent < -14 || codes.exponent > 4)
+    return false;
+  if (isa<IntegerType>(codes.element))
+    return codes.bits() <= mantissaBits(half);
+  return codes.bits() == 4 && !b.hasConversionFrom(codes.element);
 }
 
 Unpacked qview::nvvm::unpack(RegisterBuilder &b, const Codes &codes, Type half,

@@ -23,6 +23,11 @@ static constexpr unsigned kSecond = RegisterBuilder::kSecond;
 static constexpr unsigned kSignOf = RegisterBuilder::kSignOf;
 static constexpr uint32_t kEachByte = 0x01010101;
 
+/// The unsigned code that stands for 0.
+static uint32_t getZeroCode(const Codes &codes) {
+  return codes.element.isUnsignedInteger() ? 0 : 1U << (codes.bits() - 1);
+}
+
 namespace {
 /// Where a code lies.
 struct Field {
@@ -34,12 +39,13 @@ struct Field {
 class IntegerUnpacker {
 public:
   IntegerUnpacker(RegisterBuilder &b, const Codes &codes, Type half)
-      : b(b), codes(codes), half(half),
-        zero(codes.element.isSignedInteger() ? 1U << (codes.bits() - 1) : 0) {
+      : b(b), codes(codes), half(half), zero(getZeroCode(codes)) {
     const llvm::fltSemantics &semantics =
         cast<FloatType>(half).getFloatSemantics();
     mantissaBits = static_cast<int>(APFloat::semanticsPrecision(semantics)) - 1;
     bias = APFloat::semanticsMaxExponent(semantics);
+    if (codes.zeros)
+      zeroPoints = unpackIntegers(b, *codes.zeros, half, /*headroom=*/0);
   }
 
   bool fitsMantissa() const {
@@ -57,9 +63,12 @@ public:
       auto [low, high] = fieldsOf(pair);
       Value bits = codes.bits() == 8 ? pairBytes(low, baseBits(low))
                                      : pairFields(low, high);
+      double origin = std::ldexp(getOrigin(), codes.exponent);
+      Value origins =
+          b.constantPair(half, base(low) + origin, base(high) + origin);
       result.pairs.push_back(arith::SubFOp::create(
           b, b.asPair(bits, half),
-          b.constantPair(half, base(low) + zero, base(high) + zero)));
+          addZeroPoints(origins, pair, std::ldexp(1.0, codes.exponent))));
     }
     return result;
   }
@@ -71,8 +80,8 @@ public:
     Value factors =
         b.residentPair(half, std::ldexp(1.0F, bias),
                        std::ldexp(1.0F, bias - fieldsOf(0).second.offset));
-    Value addends =
-        b.constant(factors.getType(), -std::ldexp(zero, -result.deficit));
+    Value addends = b.constant(factors.getType(),
+                               -std::ldexp(getOrigin(), -result.deficit));
     Value even, odd;
     for (unsigned pair = 0; pair < codes.pairCount(); ++pair) {
       auto [low, high] = fieldsOf(pair);
@@ -88,12 +97,35 @@ public:
         bits = b.permute(even, odd,
                          {low.byte, kSignOf, kSecond + high.byte, kSignOf});
       }
-      result.pairs.push_back(b.fma(b.asPair(bits, half), factors, addends));
+      result.pairs.push_back(b.fma(
+          b.asPair(bits, half), factors,
+          addZeroPoints(addends, pair, -std::ldexp(1.0, -result.deficit))));
     }
     return result;
   }
 
 private:
+  /// The unsigned code whose value is 0, before any stored zero point.
+  double getOrigin() const {
+    return static_cast<double>(zero + codes.zeroBias);
+  }
+
+  /// `sums` plus `factor` times the stored zero points of a pair.
+  Value addZeroPoints(Value sums, unsigned pair, double factor) {
+    if (!codes.zeros)
+      return sums;
+    auto ofLane = [&](unsigned lane) {
+      unsigned run =
+          std::min(lane, codes.count - 1) / (codes.count / codes.zeros->count);
+      return b.lane(zeroPoints.pairs[run / 2], run % 2);
+    };
+    Value low = ofLane(2 * pair);
+    return b.fma(
+        b.pairOf(low, ofLane(2 * pair + 1)),
+        b.constant(sums.getType(), std::ldexp(factor, zeroPoints.deficit)),
+        sums);
+  }
+
   std::pair<Field, Field> fieldsOf(unsigned pair) const {
     auto fieldAt = [&](unsigned bit) {
       return Field{codes.words[bit / 32], bit % 32 / 8,
@@ -109,10 +141,11 @@ private:
 
   /// The power of two in whose mantissa `field` counts in ones, and its bits.
   double base(const Field &field) const {
-    return std::ldexp(1.0, mantissaBits - field.offset);
+    return std::ldexp(1.0, mantissaBits - field.offset + codes.exponent);
   }
   uint32_t baseBits(const Field &field) const {
-    return (bias + mantissaBits - field.offset) << mantissaBits;
+    return (bias + mantissaBits - field.offset + codes.exponent)
+           << mantissaBits;
   }
 
   /// The codes that lie like `field` in each byte of its word, made unsigned.
@@ -148,20 +181,31 @@ private:
   RegisterBuilder &b;
   const Codes &codes;
   Type half;
-  /// The unsigned code that stands for 0.
   uint32_t zero;
+  Unpacked zeroPoints;
   int mantissaBits;
   int bias;
 };
 } // namespace
+
+// A difference must fit bf16's 8 bits, or the 5 that `Scaler` counts on for
+// narrower codes.
+bool qview::nvvm::subtractsZeros(const Codes &codes) {
+  if (!isa<IntegerType>(codes.element))
+    return !codes.zeros && !codes.zeroBias;
+  if (codes.bits() < 8 || codes.zeros)
+    return std::abs(codes.zeroBias) <= (codes.bits() < 8 ? 16 : 1);
+  int64_t origin = getZeroCode(codes) + codes.zeroBias;
+  return origin >= 0 && origin <= 256;
+}
 
 Unpacked qview::nvvm::unpackIntegers(RegisterBuilder &b, const Codes &codes,
                                      Type half, int headroom) {
   IntegerUnpacker unpacker(b, codes, half);
   // bf16's subnormals and its first binade are evenly spaced, so together they
   // hold the 8-bit codes that its mantissa alone cannot.
-  if (!unpacker.fitsMantissa() ||
-      (codes.bits() == 4 && unpacker.subnormalDeficit() <= headroom))
+  if (!unpacker.fitsMantissa() || (codes.bits() == 4 && codes.exponent == 0 &&
+                                   unpacker.subnormalDeficit() <= headroom))
     return unpacker.unpackAsSubnormals();
   return unpacker.unpackAsNormals();
 }

@@ -1,10 +1,20 @@
 add_qview_library(QViewDialect
+  AccessOps.cpp
   CopyOps.cpp
   DecodeOps.cpp
+  Digits.cpp
   HostOps.cpp
+  Layouts.cpp
   QViewAttrs.cpp
   QViewDialect.cpp
   QViewOps.cpp
   QViewTypes.cpp
+  QueryOps.cpp
+  ScalarOps.cpp
+  Scheme.cpp
+  TensorMapType.cpp
+  ViewGeometry.cpp
   ViewOps.cpp
-  USES_MLIR)
+  ViewTypes.cpp
+  USES_MLIR
+  LINK QViewScalar)

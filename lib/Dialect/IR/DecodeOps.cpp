@@ -9,26 +9,54 @@
 using namespace mlir;
 using namespace qview;
 
-LogicalResult FromBitsOp::verify() {
-  if (getWords().getType() != getType().getWordsType())
-    return emitOpError() << getType() << " is held in "
-                         << getType().getWordsType() << ", got "
-                         << getWords().getType();
+static LogicalResult verifyWords(Operation *op, PackedType codes, Type words) {
+  if (words != codes.getWordsType())
+    return op->emitOpError() << codes << " is held in " << codes.getWordsType()
+                             << ", got " << words;
   return success();
 }
 
-LogicalResult DecodeOp::verify() {
-  int64_t count = getCodes().getType().getCount();
-  if (getType().getNumElements() != count)
-    return emitOpError() << "gives one lane for each of the " << count
-                         << " codes, got " << getType();
-  if (getScales().empty())
-    return success();
-  if (count % getScales().size() != 0)
-    return emitOpError() << "the number of scales must divide the " << count
-                         << " codes, got " << getScales().size();
-  if (!llvm::all_equal(getScales().getTypes()))
-    return emitOpError("needs scales of one type; extend them all to f32");
-  return verifyScaleType([&] { return emitOpError(); },
-                         getScales().front().getType());
+LogicalResult FromBitsOp::verify() {
+  return verifyWords(*this, getType(), getWords().getType());
+}
+
+LogicalResult ToBitsOp::verify() {
+  return verifyWords(*this, getCodes().getType(), getType());
+}
+
+template <typename OpType>
+static LogicalResult verifyCodec(OpType op, VectorType lanes) {
+  auto emitError = [&] { return op.emitOpError(); };
+  PackedType codes = op.getCodes().getType();
+  int64_t count = codes.getCount();
+  if (lanes.getNumElements() != count)
+    return emitError() << "has one lane for each of the " << count
+                       << " codes, got " << lanes;
+
+  PackedType zeros = op.getZeros() ? op.getZeros().getType() : nullptr;
+  if (zeros && zeros.getElementType() != codes.getElementType())
+    return emitError() << "needs zero points of the codes' type "
+                       << codes.getElementType() << ", got " << zeros;
+  for (auto [what, runs] :
+       {std::pair<StringRef, int64_t>("scales", op.getScales().size()),
+        {"zero points", zeros ? zeros.getCount() : 0},
+        {"offsets", op.getOffsets().size()}})
+    if (runs && count % runs != 0)
+      return emitError() << "the number of " << what << " must divide the "
+                         << count << " codes, got " << runs;
+  if (!llvm::all_equal(op.getScales().getTypes()) ||
+      !llvm::all_equal(op.getOffsets().getTypes()))
+    return emitError() << "needs scales of one type, and offsets of one type; "
+                          "extend them all to f32";
+  if (!op.getScales().empty() &&
+      failed(verifyScaleType(emitError, op.getScales().front().getType())))
+    return failure();
+  return verifyCodeMeaning(emitError, codes.getElementType(), zeros != nullptr,
+                           op.getZeroBias(), op.getTableAttr());
+}
+
+LogicalResult DecodeOp::verify() { return verifyCodec(*this, getType()); }
+
+LogicalResult EncodeOp::verify() {
+  return verifyCodec(*this, getValues().getType());
 }

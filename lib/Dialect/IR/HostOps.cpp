@@ -11,28 +11,50 @@
 using namespace mlir;
 using namespace qview;
 
+static LogicalResult verifyArray(Operation *op, StringRef role,
+                                 MemRefType array, QuantizedViewType view,
+                                 StringRef threadLevelOp) {
+  if (array.getElementType() != view.getResultType() ||
+      failed(verifyCompatibleShape(view.getShape(), array.getShape())))
+    return op->emitOpError()
+           << "the " << role
+           << " must have the view's shape and result type, as "
+           << MemRefType::get(view.getShape(), view.getResultType())
+           << " has, got " << array;
+  if (getMemorySpace(array) != MemorySpace::Global ||
+      !view.liesInGlobalMemory())
+    return op->emitOpError()
+           << "works on global memory only; inside a kernel, use '"
+           << threadLevelOp << "'";
+  return success();
+}
+
 LogicalResult DequantizeOp::verify() {
+  return verifyArray(*this, "output", getOutput().getType(),
+                     getView().getType(), QuantizedReadOp::getOperationName());
+}
+
+LogicalResult QuantizeOp::verify() {
   QuantizedViewType view = getView().getType();
-  MemRefType output = getOutput().getType();
-  if (output.getElementType() != view.getResultType() ||
-      failed(verifyCompatibleShape(view.getShape(), output.getShape())))
-    return emitOpError() << "the output must have the view's shape and result "
-                            "type, as "
-                         << MemRefType::get(view.getShape(),
-                                            view.getResultType())
-                         << " has, got " << output;
-  if (getMemorySpace(output) != MemorySpace::Global ||
-      view.getValues().getSpace() != MemorySpace::Global ||
-      view.getScales().getSpace() != MemorySpace::Global)
-    return emitOpError("works on global memory only; inside a kernel, use "
-                       "'qview.quantized_read'");
+  if (failed(verifyWritable(*this, view)) ||
+      failed(verifyArray(*this, "input", getInput().getType(), view,
+                         QuantizedWriteOp::getOperationName())))
+    return failure();
+  if (!getKeepScales() && (view.getLayout() || !view.loadsScales() ||
+                           view.getScheme().getScaleScheme()))
+    return emitOpError(
+        "cannot choose scales for a view with layouts, quantized "
+        "scales or a whole scale; fill them in first, and add "
+        "'keep_scales'");
   return success();
 }
 
 LogicalResult TensorMapCreateOp::verify() {
   MemRefType source = getSource().getType();
+  Type element = getType().getElementType();
   if (source.getRank() != getType().getRank() ||
-      source.getElementType() != getType().getElementType())
+      (source.getElementType() != element &&
+       !(element.isTF32() && source.getElementType().isF32())))
     return emitOpError() << "the memref must have the rank and element type of "
                             "the box in "
                          << getType() << ", got " << source;

@@ -5,9 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "QView/Dialect/IR/QViewTypes.h"
+#include "QView/Dialect/IR/ViewGeometry.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
-#include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -16,13 +16,10 @@ using namespace qview;
 static ParseResult parseScaleConstant(AsmParser &parser, FloatAttr &constant) {
   if (failed(parser.parseOptionalEqual()))
     return success();
-  APFloat value(0.0f);
-  if (parser.parseFloat(APFloat::IEEEsingle(), value))
+  float value = 0;
+  if (parseF32(parser, value))
     return failure();
-  // A decimal literal comes back as a double.
-  bool inexact = false;
-  value.convert(APFloat::IEEEsingle(), APFloat::rmNearestTiesToEven, &inexact);
-  constant = FloatAttr::get(parser.getBuilder().getF32Type(), value);
+  constant = parser.getBuilder().getF32FloatAttr(value);
   return success();
 }
 
@@ -31,6 +28,36 @@ static void printScaleConstant(AsmPrinter &printer, FloatAttr constant) {
     return;
   printer << " = ";
   printer.printFloat(constant.getValue());
+}
+
+static ParseResult parseStoredShape(AsmParser &parser,
+                                    SmallVectorImpl<int64_t> &shape) {
+  return parser.parseDimensionList(shape, /*allowDynamic=*/true,
+                                   /*withTrailingX=*/false);
+}
+
+static void printStoredShape(AsmPrinter &printer, ArrayRef<int64_t> shape) {
+  printer.printDimensionList(shape);
+}
+
+ParseResult qview::parseLayouts(AsmParser &parser,
+                                SmallVectorImpl<LayoutAttrInterface> &layouts) {
+  while (succeeded(parser.parseOptionalKeyword("to"))) {
+    SMLoc loc = parser.getCurrentLocation();
+    Attribute attr;
+    if (parser.parseAttribute(attr))
+      return failure();
+    if (!layouts.emplace_back(dyn_cast<LayoutAttrInterface>(attr)))
+      return parser.emitError(loc)
+             << "expected a layout, such as #qview.slice, got " << attr;
+  }
+  return success();
+}
+
+void qview::printLayouts(AsmPrinter &printer,
+                         ArrayRef<LayoutAttrInterface> layouts) {
+  for (LayoutAttrInterface layout : layouts)
+    printer << " to " << layout;
 }
 
 #include "QView/Dialect/IR/QViewEnums.cpp.inc"
@@ -45,114 +72,6 @@ void QViewDialect::registerAttributes() {
       >();
 }
 
-LogicalResult qview::verifyCodeType(ErrorEmitter emitError, Type type) {
-  if (type.isInteger(2) || type.isInteger(4) || type.isInteger(8) ||
-      isa<Float4E2M1FNType, Float6E2M3FNType, Float6E3M2FNType,
-          Float8E4M3FNType, Float8E5M2Type>(type))
-    return success();
-  return emitError() << "unsupported element type " << type
-                     << "; use f4E2M1FN, f6E2M3FN, f6E3M2FN, f8E4M3FN, f8E5M2, "
-                        "si2, si4, si8, ui2, ui4 or ui8";
-}
-
-LogicalResult qview::verifyScaleType(ErrorEmitter emitError, Type type) {
-  if (isa<Float8E8M0FNUType, Float8E4M3FNType, Float16Type, BFloat16Type,
-          Float32Type>(type))
-    return success();
-  return emitError() << "unsupported scale type " << type
-                     << "; use f8E8M0FNU, f8E4M3FN, f16, bf16 or f32";
-}
-
-static ParseResult parseBlock(AsmParser &parser,
-                              SmallVectorImpl<int64_t> &block) {
-  return parser.parseCommaSeparatedList(
-      AsmParser::Delimiter::Square, [&]() -> ParseResult {
-        int64_t &extent = block.emplace_back(ShapedType::kDynamic);
-        if (succeeded(parser.parseOptionalQuestion()))
-          return success();
-        return parser.parseInteger(extent);
-      });
-}
-
-static ParseResult parseGlobal(AsmParser &parser, GlobalScale &global) {
-  FailureOr<GlobalScale> parsed = FieldParser<GlobalScale>::parse(parser);
-  if (failed(parsed))
-    return failure();
-  global = *parsed;
-  return success();
-}
-
-Attribute SchemeAttr::parse(AsmParser &parser, Type) {
-  SMLoc start = parser.getCurrentLocation();
-  Type elementType, scaleType;
-  SmallVector<int64_t> block;
-  GlobalScale global = GlobalScale::None;
-
-  llvm::StringSet<> seen;
-  auto parseField = [&]() -> ParseResult {
-    SMLoc loc = parser.getCurrentLocation();
-    StringRef name;
-    if (parser.parseKeyword(&name) || parser.parseEqual())
-      return failure();
-    if (!seen.insert(name).second)
-      return parser.emitError(loc) << "'" << name << "' is given twice";
-    if (name == "block")
-      return parseBlock(parser, block);
-    if (name == "scale")
-      return parser.parseType(scaleType);
-    if (name == "global")
-      return parseGlobal(parser, global);
-    return parser.emitError(loc) << "a scheme has no field '" << name
-                                 << "'; use 'block', 'scale' or 'global'";
-  };
-
-  if (parser.parseLess() || parser.parseType(elementType))
-    return {};
-  while (succeeded(parser.parseOptionalComma()))
-    if (parseField())
-      return {};
-  if (parser.parseGreater())
-    return {};
-  if (!scaleType) {
-    parser.emitError(start, "a scheme needs a scale type; add 'scale = f32' "
-                            "or the type that the format uses");
-    return {};
-  }
-  return parser.getChecked<SchemeAttr>(start, parser.getContext(), elementType,
-                                       ArrayRef(block), scaleType, global);
-}
-
-void SchemeAttr::print(AsmPrinter &printer) const {
-  printer << '<' << getElementType();
-  if (!getBlock().empty()) {
-    printer << ", block = [";
-    llvm::interleaveComma(getBlock(), printer, [&](int64_t extent) {
-      printer.printDimensionList(extent);
-    });
-    printer << ']';
-  }
-  printer << ", scale = " << getScaleType();
-  if (isTwoLevel())
-    printer << ", global = " << stringifyGlobalScale(getGlobal());
-  printer << '>';
-}
-
-LogicalResult SchemeAttr::verify(ErrorEmitter emitError, Type elementType,
-                                 ArrayRef<int64_t> block, Type scaleType,
-                                 GlobalScale) {
-  if (failed(verifyCodeType(emitError, elementType)) ||
-      failed(verifyScaleType(emitError, scaleType)))
-    return failure();
-  if (block.size() > maxRank)
-    return emitError() << "a block has at most " << maxRank << " extents, got "
-                       << block.size();
-  for (int64_t extent : block)
-    if (ShapedType::isStatic(extent) && (extent < 1 || extent > maxElements))
-      return emitError() << "a block extent is from 1 to 2^48, got " << extent
-                         << "; write '?' for a block that spans its axis";
-  return success();
-}
-
 LogicalResult KnownScaleAttr::verify(ErrorEmitter emitError, KnownScale kind,
                                      FloatAttr constant) {
   if (!constant)
@@ -165,13 +84,46 @@ LogicalResult KnownScaleAttr::verify(ErrorEmitter emitError, KnownScale kind,
   return success();
 }
 
+LogicalResult ChainAttr::verify(ErrorEmitter emitError,
+                                ArrayRef<int64_t> storedShape,
+                                ArrayRef<LayoutAttrInterface> layouts) {
+  if (layouts.empty())
+    return emitError()
+           << "a chain needs a layout, as in '<8x4 to "
+              "#qview.permute<1, 0>>'; leave it out if there is none";
+  return inferShape(emitError, storedShape, layouts);
+}
+
+LogicalResult qview::verifySwizzle(ErrorEmitter emitError, int64_t bytes) {
+  if (llvm::is_contained({0, 32, 64, 128}, bytes))
+    return success();
+  return emitError() << "a swizzle spans 32, 64 or 128 bytes, got " << bytes;
+}
+
 LogicalResult BufferAttr::verify(ErrorEmitter emitError, Attribute layout,
-                                 MemorySpace, int64_t align) {
-  if (!isa<DenseLayoutAttr>(layout))
+                                 MemorySpace space, int64_t align,
+                                 int64_t swizzle) {
+  if (!isa<DenseLayoutAttr, DigitsAttr>(layout))
     return emitError() << "unsupported layout " << layout
-                       << "; use #qview.dense";
+                       << "; use #qview.dense or #qview.digits";
   if (align < 1 || align > 1024 || !llvm::isPowerOf2_64(align))
     return emitError() << "an alignment is a power of two up to 1024, got "
                        << align;
+  if (failed(verifySwizzle(emitError, swizzle)))
+    return failure();
+  if (swizzle &&
+      (space != MemorySpace::Workgroup || align < getSwizzlePeriod(swizzle)))
+    return emitError() << "a swizzle of " << swizzle
+                       << " bytes needs 'space = workgroup' and 'align = "
+                       << getSwizzlePeriod(swizzle) << "'";
   return success();
+}
+
+bool BufferAttr::sharesBytes(int64_t bits) const {
+  auto digits = dyn_cast<DigitsAttr>(getLayout());
+  return bits % 8 != 0 ||
+         (digits && (digits.getOffset() % 8 != 0 ||
+                     llvm::any_of(digits.getDigits(), [](Digit digit) {
+                       return digit.stride.factor % 8 != 0;
+                     })));
 }

@@ -11,24 +11,25 @@ using namespace qview;
 
 using Operand = OpAsmParser::UnresolvedOperand;
 
-/// scales ::= (`scales` `(` operands `:` type `)`)?
-static ParseResult parseScales(OpAsmParser &parser,
-                               SmallVectorImpl<Operand> &scales,
-                               SmallVectorImpl<Type> &types) {
-  if (failed(parser.parseOptionalKeyword("scales")))
+/// factors ::= (keyword `(` operands `:` type `)`)?
+static ParseResult parseFactors(OpAsmParser &parser, StringRef keyword,
+                                SmallVectorImpl<Operand> &factors,
+                                SmallVectorImpl<Type> &types) {
+  if (failed(parser.parseOptionalKeyword(keyword)))
     return success();
   Type type;
-  if (parser.parseLParen() || parser.parseOperandList(scales) ||
+  if (parser.parseLParen() || parser.parseOperandList(factors) ||
       parser.parseColonType(type) || parser.parseRParen())
     return failure();
-  types.assign(scales.size(), type);
+  types.assign(factors.size(), type);
   return success();
 }
 
-static void printScales(OpAsmPrinter &printer, Operation *, OperandRange scales,
-                        TypeRange types) {
-  if (!scales.empty())
-    printer << " scales(" << scales << " : " << types.front() << ')';
+static void printFactors(OpAsmPrinter &printer, Operation *, StringRef keyword,
+                         OperandRange factors, TypeRange types) {
+  if (!factors.empty())
+    printer << ' ' << keyword << '(' << factors << " : " << types.front()
+            << ')';
 }
 
 /// barrier ::= operand (`[` operand `of` integer `]`)?

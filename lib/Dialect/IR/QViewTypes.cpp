@@ -35,8 +35,37 @@ static void printCountAndType(AsmPrinter &printer, int64_t count, Type type) {
   printer << count << " x " << type;
 }
 
+static ParseResult parseFlag(AsmParser &parser, bool &flag) {
+  flag = succeeded(parser.parseOptionalKeyword("true"));
+  return flag ? success() : parser.parseKeyword("false", " or 'true'");
+}
+
+static void printFlag(AsmPrinter &printer, bool flag) {
+  printer << (flag ? "true" : "false");
+}
+
 #define GET_TYPEDEF_CLASSES
 #include "QView/Dialect/IR/QViewTypes.cpp.inc"
+
+Type QViewDialect::parseType(DialectAsmParser &parser) const {
+  SMLoc start = parser.getCurrentLocation();
+  StringRef name;
+  Type type;
+  if (generatedTypeParser(parser, &name, type).has_value())
+    return type;
+  if (name == "e2m3")
+    return Float6E2M3FNType::get(getContext());
+  if (name == "e3m2")
+    return Float6E3M2FNType::get(getContext());
+  if (name == "tf32")
+    return FloatTF32Type::get(getContext());
+  parser.emitError(start) << "unknown type '!qview." << name << "'";
+  return {};
+}
+
+void QViewDialect::printType(Type type, DialectAsmPrinter &printer) const {
+  (void)generatedTypePrinter(type, printer);
+}
 
 void QViewDialect::registerTypes() {
   addTypes<
@@ -66,121 +95,13 @@ std::optional<MemorySpace> qview::getMemorySpace(BaseMemRefType type) {
   return std::nullopt;
 }
 
+int64_t qview::getStorageBytes(Type element) {
+  return llvm::PowerOf2Ceil(
+      llvm::divideCeil(element.getIntOrFloatBitWidth(), 8));
+}
+
 bool qview::isContiguous(MemRefType type) {
   return type.isStrided() && type.areTrailingDimsContiguous(type.getRank());
-}
-
-//===----------------------------------------------------------------------===//
-// QuantizedViewType
-//===----------------------------------------------------------------------===//
-
-static LogicalResult verifyViewShape(ErrorEmitter emitError,
-                                     ArrayRef<int64_t> shape,
-                                     DenseI64ArrayAttr multipleOf) {
-  if (shape.empty() || shape.size() > maxRank)
-    return emitError() << "a view has rank 1 to " << maxRank << ", got rank "
-                       << shape.size();
-  uint64_t elements = 1;
-  for (int64_t extent : shape)
-    if (ShapedType::isStatic(extent) && extent != 0)
-      elements = llvm::SaturatingMultiply<uint64_t>(elements, extent);
-  if (elements > maxElements)
-    return emitError() << "a view has at most 2^48 elements, and no negative "
-                          "extent";
-  if (!multipleOf)
-    return success();
-
-  if (multipleOf.size() != static_cast<int64_t>(shape.size()))
-    return emitError() << "'multiple_of' needs one entry for each of the "
-                       << shape.size() << " axes, got " << multipleOf.size();
-  for (auto [extent, divisor] : llvm::zip(shape, multipleOf.asArrayRef())) {
-    if (divisor < 1 || divisor > maxElements)
-      return emitError() << "a 'multiple_of' entry is from 1 to 2^48, got "
-                         << divisor << "; write 1 to promise nothing";
-    if (ShapedType::isStatic(extent) && extent % divisor != 0)
-      return emitError() << "the extent " << extent << " is not a multiple of "
-                         << divisor << "; correct 'multiple_of'";
-  }
-  return success();
-}
-
-LogicalResult QuantizedViewType::verify(ErrorEmitter emitError,
-                                        ArrayRef<int64_t> shape,
-                                        Type resultType, SchemeAttr scheme,
-                                        KnownScaleAttr knownScale,
-                                        DenseI64ArrayAttr multipleOf,
-                                        BufferAttr, BufferAttr scales) {
-  if (failed(verifyViewShape(emitError, shape, multipleOf)))
-    return failure();
-  if (!isa<Float16Type, BFloat16Type, Float32Type>(resultType))
-    return emitError() << "unsupported result type " << resultType
-                       << "; use f16, bf16 or f32";
-  if (scheme.getBlock().size() > shape.size())
-    return emitError() << "the scheme's block has " << scheme.getBlock().size()
-                       << " extents, but the view has rank " << shape.size()
-                       << "; give at most one for each axis";
-  if (knownScale.getKind() == KnownScale::Global && !scheme.isTwoLevel())
-    return emitError() << "'known_scale<global>' needs a two-level scheme, got "
-                       << scheme
-                       << "; add 'global = mul' to it, or use 'whole'";
-  int64_t scaleBytes = scheme.getScaleType().getIntOrFloatBitWidth() / 8;
-  if (scales.getAlign() < scaleBytes)
-    return emitError() << "scales of type " << scheme.getScaleType()
-                       << " need an alignment of at least " << scaleBytes
-                       << ", got " << scales.getAlign();
-  return success();
-}
-
-int64_t QuantizedViewType::getNumDynamicDims() const {
-  return llvm::count_if(getShape(), ShapedType::isDynamic);
-}
-
-int64_t QuantizedViewType::getExtentDivisor(unsigned axis) const {
-  if (int64_t extent = getShape()[axis]; extent > 0)
-    return extent;
-  return getMultipleOf() ? getMultipleOf()[axis] : 1;
-}
-
-int64_t QuantizedViewType::getBlockExtent(unsigned axis) const {
-  ArrayRef<int64_t> block = getScheme().getBlock();
-  if (block.empty())
-    return ShapedType::kDynamic;
-  unsigned leadingAxes = getRank() - block.size();
-  return axis < leadingAxes ? 1 : block[axis - leadingAxes];
-}
-
-SmallVector<int64_t> QuantizedViewType::getValuesShape() const {
-  SmallVector<int64_t> shape(getShape());
-  if (ShapedType::isStatic(shape.back()))
-    shape.back() =
-        llvm::divideCeilSigned(shape.back() * getScheme().getCodeBits(), 8);
-  return shape;
-}
-
-SmallVector<int64_t> QuantizedViewType::getScalesShape() const {
-  SmallVector<int64_t> shape(getShape());
-  for (auto [axis, extent] : llvm::enumerate(shape)) {
-    int64_t block = getBlockExtent(axis);
-    if (ShapedType::isDynamic(block))
-      extent = 1;
-    else if (ShapedType::isStatic(extent))
-      extent = llvm::divideCeilSigned(extent, block);
-  }
-  return shape;
-}
-
-bool QuantizedViewType::loadsScales() const {
-  return getKnownScale().getKind() != KnownScale::Whole;
-}
-
-bool QuantizedViewType::loadsGlobalScale() const {
-  return getScheme().isTwoLevel() &&
-         getKnownScale().getKind() == KnownScale::None;
-}
-
-bool QuantizedViewType::carriesScale() const {
-  return getKnownScale().getKind() != KnownScale::None &&
-         !getKnownScale().getConstant();
 }
 
 //===----------------------------------------------------------------------===//
@@ -201,37 +122,8 @@ VectorType PackedType::getWordsType() const {
 }
 
 //===----------------------------------------------------------------------===//
-// TensorMapType and BarrierType
+// BarrierType
 //===----------------------------------------------------------------------===//
-
-LogicalResult TensorMapType::verify(ErrorEmitter emitError, TensorMapMode,
-                                    ArrayRef<int64_t> box, Type elementType) {
-  if (box.empty() || box.size() > maxRank)
-    return emitError() << "a box has rank 1 to " << maxRank << ", got rank "
-                       << box.size();
-  for (int64_t extent : box) {
-    if (ShapedType::isDynamic(extent))
-      return emitError() << "a box has static extents, got '?'";
-    if (extent < 1 || extent > 256)
-      return emitError() << "a box extent is from 1 to 256, got " << extent
-                         << "; use several copies for a larger tile";
-  }
-  unsigned bits =
-      elementType.isIntOrFloat() ? elementType.getIntOrFloatBitWidth() : 0;
-  if (!llvm::is_contained({8u, 16u, 32u, 64u}, bits) || elementType.isTF32())
-    return emitError() << "a box holds integers or floats of 8, 16, 32 or 64 "
-                          "bits, got "
-                       << elementType << "; copy packed codes as i8";
-  if (int64_t rowBytes = box.back() * bits / 8; rowBytes % 16 != 0)
-    return emitError() << "a box's rows are a multiple of 16 bytes, got "
-                       << rowBytes << "; make the last extent a multiple of "
-                       << 128 / bits;
-  return success();
-}
-
-int64_t TensorMapType::getBoxBytes() const {
-  return ShapedType::getNumElements(getBox()) * getElementBytes();
-}
 
 LogicalResult BarrierType::verify(ErrorEmitter emitError, int64_t slots) {
   // Each slot's phase is one bit of an i32.

@@ -2,13 +2,21 @@ add_qview_library(QViewTransforms
   CheckAlignment.cpp
   CheckBarriers.cpp
   Divisibility.cpp
-  ExpandViews.cpp
   IndexBuilder.cpp
   MemRefPointers.cpp
-  SplitCheckedReads.cpp
   TypeExpansion.cpp
   UnwrapPacked.cpp
   ViewFields.cpp
-  ViewReader.cpp
+  Views/BitBuffer.cpp
+  Views/Bounds.cpp
+  Views/ExpandViews.cpp
+  Views/ExpandedView.cpp
+  Views/IndexAlgebra.cpp
+  Views/PlainAccess.cpp
+  Views/QuantizedAccess.cpp
+  Views/QuantizedLoad.cpp
+  Views/ScaleRules.cpp
+  Views/Specialize.cpp
+  Views/ViewMapping.cpp
   USES_MLIR
   LINK QViewDialect)

@@ -9,6 +9,7 @@
 #include "QView/Dialect/Transforms/Divisibility.h"
 #include "QView/Dialect/Transforms/Passes.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace qview {
 #define GEN_PASS_DEF_CHECKALIGNMENTPASS
@@ -18,38 +19,51 @@ namespace qview {
 using namespace mlir;
 using namespace qview;
 
-static LogicalResult checkBuffer(Operation *op, StringRef name, Value memref,
-                                 BufferAttr buffer) {
-  if (!memref)
-    return success();
-  int64_t known = knownAlignment(memref);
-  if (known >= buffer.getAlign())
-    return success();
-  return op->emitOpError() << "the view's type promises that '" << name
-                           << "' is aligned to " << buffer.getAlign()
-                           << " bytes, but only " << known
-                           << " can be proved; write '" << name
-                           << " = <align = " << known
-                           << ">' in the type, or use memref.assume_alignment";
-}
-
 static LogicalResult checkView(MakeQuantizedViewOp op) {
-  QuantizedViewType view = op.getType();
-  return failure(
-      failed(checkBuffer(op, "values", op.getValues(), view.getValues())) ||
-      failed(checkBuffer(op, "scales", op.getScales(), view.getScales())));
+  ViewGeometry geometry(op.getType());
+  for (auto [buffer, memref] :
+       llvm::zip(geometry.getBuffers(), op.getOperands())) {
+    int64_t known = knownAlignment(memref);
+    if (known >= buffer.attr.getAlign())
+      continue;
+    StringRef name = stringifyViewPart(buffer.part);
+    InFlightDiagnostic error = op.emitOpError();
+    error << "the view's type promises that '" << name << "' is aligned to "
+          << buffer.attr.getAlign() << " bytes, but only " << known
+          << " can be proved; ";
+    if (buffer.part <= ViewPart::Offsets)
+      error << "write '" << name << " = <align = " << known
+            << ">' in the type, or ";
+    return error << "use memref.assume_alignment";
+  }
+  return success();
 }
 
-static LogicalResult checkCopy(TensorMapLoadOp op) {
-  if (int64_t known = knownAlignment(op.getTile()); known < tmaTileAlignment)
-    return op.emitOpError()
-           << "the tile must be aligned to " << tmaTileAlignment
-           << " bytes, but only " << known
+static LogicalResult checkTile(Operation *op, Value tile, int64_t swizzle) {
+  int64_t needed = std::max(tmaTileAlignment, getSwizzlePeriod(swizzle));
+  if (int64_t known = knownAlignment(tile); known < needed)
+    return op->emitOpError()
+           << "the tile must be aligned to " << needed << " bytes, but only "
+           << known
            << " can be proved; give it a workgroup buffer of its own, make "
               "each stage a multiple of "
-           << tmaTileAlignment << " bytes, or use memref.assume_alignment";
+           << needed << " bytes, or use memref.assume_alignment";
+  return success();
+}
 
-  int64_t step = 16 / op.getMap().getType().getElementBytes();
+/// What the hardware answers with "illegal instruction", or with wrong pixels.
+template <typename OpType>
+static LogicalResult checkConstantCoordinates(OpType op) {
+  TensorMapType map = findTensorMap(op.getMap().getType());
+  for (Value offset : op.getOffsets())
+    if (int64_t tap = getConstantIntValue(offset).value_or(0),
+        bits = 16 / (map.getRank() - 2);
+        !llvm::isUIntN(bits, tap))
+      return op.emitOpError() << "at this rank an offset is from 0 to "
+                              << llvm::maxUIntN(bits) << ", got " << tap;
+  if (op.getCoordinates().empty() || map != op.getMap().getType())
+    return success();
+  int64_t step = 16 / map.getElementBytes();
   std::optional<int64_t> last = getConstantIntValue(op.getCoordinates().back());
   if (last && *last % step != 0)
     return op.emitOpError()
@@ -59,15 +73,35 @@ static LogicalResult checkCopy(TensorMapLoadOp op) {
   return success();
 }
 
+static LogicalResult check(Operation *op) {
+  auto checkCopy = [](auto copy) {
+    return checkTile(copy, copy.getTile(),
+                     findTensorMap(copy.getMap().getType()).getSwizzle());
+  };
+  return TypeSwitch<Operation *, LogicalResult>(op)
+      .Case([](MakeQuantizedViewOp make) { return checkView(make); })
+      .Case([](MakeViewOp make) {
+        int64_t swizzle = make.getType().getSwizzle();
+        return swizzle ? checkTile(make, make.getStorage(), swizzle)
+                       : success();
+      })
+      .Case([&](TensorMapLoadOp load) {
+        return failure(failed(checkCopy(load)) ||
+                       failed(checkConstantCoordinates(load)));
+      })
+      .Case([&](TensorMapStoreOp store) { return checkCopy(store); })
+      .Case([](TensorMapPrefetchOp prefetch) {
+        return checkConstantCoordinates(prefetch);
+      })
+      .Default(success());
+}
+
 namespace {
 struct CheckAlignmentPass
     : qview::impl::CheckAlignmentPassBase<CheckAlignmentPass> {
   void runOnOperation() override {
     getOperation()->walk([&](Operation *op) {
-      auto view = dyn_cast<MakeQuantizedViewOp>(op);
-      auto copy = dyn_cast<TensorMapLoadOp>(op);
-      if ((view && failed(checkView(view))) ||
-          (copy && failed(checkCopy(copy))))
+      if (failed(check(op)))
         signalPassFailure();
     });
     markAllAnalysesPreserved();

@@ -127,11 +127,6 @@ static LogicalResult checkUniform(Operation *op, const Divergence &divergence) {
   return success();
 }
 
-static bool isCopyOrBarrierOp(Operation *op) {
-  return isa<BarrierCreateOp, TensorMapLoadOp, BarrierCommitOp, BarrierWaitOp>(
-      op);
-}
-
 static bool mayRunTwice(Operation *op) {
   for (; !isa<FunctionOpInterface>(op); op = op->getParentOp())
     if (isa<LoopLikeOpInterface>(op->getParentOp()) ||
@@ -145,8 +140,7 @@ static LogicalResult checkLifetime(BarrierCreateOp create) {
     return create.emitOpError("must run once, but stands in a loop; create the "
                               "barrier before the loop, which can reuse it");
   // A barrier that is passed on may be served under another name.
-  if (!llvm::all_of(create->getUsers(), isCopyOrBarrierOp) ||
-      create->use_empty())
+  if (!llvm::all_of(create->getUsers(), isCollective) || create->use_empty())
     return success();
   if (llvm::none_of(create->getUsers(), llvm::IsaPred<BarrierCommitOp>))
     return create.emitOpError(
@@ -164,7 +158,7 @@ static LogicalResult checkLifetime(BarrierCreateOp create) {
 static LogicalResult checkFunction(Operation *function) {
   std::optional<Divergence> divergence;
   WalkResult result = function->walk([&](Operation *op) -> WalkResult {
-    if (!isCopyOrBarrierOp(op))
+    if (!isCollective(op))
       return success();
     if (!divergence)
       divergence.emplace(function);

@@ -152,9 +152,12 @@ int64_t DivisorFinder::ofInteger(Value value) {
       .Case<arith::IndexCastOp, arith::IndexCastUIOp, arith::ExtSIOp,
             arith::ExtUIOp, arith::TruncIOp, index::CastSOp, index::CastUOp>(
           [&](auto) { return operand(0); })
-      .Case([&](ShapeOp shape) {
+      .Case([&](ShapeOp shape) -> int64_t {
+        Type view = shape.getView().getType();
+        if (isa<TensorMapType>(view))
+          return 1;
         return powerOfTwoIn(
-            shape.getView().getType().getExtentDivisor(shape.getAxis()));
+            ViewGeometry(view).getExtentDivisor(shape.getAxis()));
       })
       .Default(int64_t{1});
 }
@@ -222,8 +225,15 @@ int64_t DivisorFinder::ofMemRef(Value memref) {
         return std::min(find(select.getTrueValue()),
                         find(select.getFalseValue()));
       })
-      .Case([](ValuesOp values) {
-        return values.getView().getType().getValues().getAlign();
+      .Case([](BytesOp bytes) {
+        ViewGeometry view(bytes.getView().getType());
+        return view.findBuffer(bytes.getPart())->attr.getAlign();
+      })
+      .Case([&](UnrealizedConversionCastOp fields) {
+        // The storage of a view that the kernel takes.
+        bool isArgument = fields.getNumOperands() == 1 &&
+                          isKernelArgument(fields.getOperand(0));
+        return isArgument ? getArgumentAlignment(type) : natural;
       })
       .Default(natural);
 }
@@ -232,20 +242,16 @@ int64_t qview::knownDivisor(OpFoldResult value) {
   return DivisorFinder().solve(value);
 }
 
-PositionDivisors qview::findPositionDivisors(Operation *root) {
-  DivisorFinder finder;
-  PositionDivisors divisors;
-  root->walk([&](Operation *op) {
-    TypeSwitch<Operation *>(op).Case<QuantizedReadOp, EffectiveScaleOp>(
-        [&](auto user) {
-          divisors[op] = finder.solve(user.getIndices().back());
-        });
-  });
-  return divisors;
-}
-
 int64_t qview::knownAlignment(Value memref) {
   return DivisorFinder().solve(memref);
+}
+
+bool qview::isKernelArgument(Value value) {
+  auto argument = dyn_cast<BlockArgument>(value);
+  if (!argument || !argument.getOwner()->isEntryBlock())
+    return false;
+  auto kernel = dyn_cast<gpu::GPUFuncOp>(argument.getOwner()->getParentOp());
+  return kernel && argument.getArgNumber() < kernel.getNumArguments();
 }
 
 int64_t qview::getArgumentAlignment(MemRefType type) {

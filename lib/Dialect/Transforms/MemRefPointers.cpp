@@ -17,6 +17,9 @@ struct DeviceTypeConverter : LLVMTypeConverter {
   explicit DeviceTypeConverter(MLIRContext *context)
       : LLVMTypeConverter(context) {
     configureGpuToNVVMTypeConverter(*this);
+    addConversion([](FloatTF32Type type) -> Type {
+      return Float32Type::get(type.getContext());
+    });
   }
 };
 } // namespace

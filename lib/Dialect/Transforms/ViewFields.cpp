@@ -10,26 +10,32 @@
 using namespace mlir;
 using namespace qview;
 
-SmallVector<ViewField> qview::getViewFields(QuantizedViewType view) {
+SmallVector<Type> qview::getFieldTypes(Type view) {
   MLIRContext *context = view.getContext();
   // A memref without a space is generic; LLVM narrows what is really global.
   Type generic = LLVM::LLVMPointerType::get(context);
   Type shared = LLVM::LLVMPointerType::get(
       context, llvm::to_underlying(NVVM::NVVMMemorySpace::Shared));
-  auto pointerTo = [&](BufferAttr buffer) {
-    return buffer.getSpace() == MemorySpace::Workgroup ? shared : generic;
-  };
-
-  SmallVector<ViewField> fields = {
-      {ViewField::Values, pointerTo(view.getValues())}};
-  if (view.loadsScales())
-    fields.push_back({ViewField::Scales, pointerTo(view.getScales())});
-  if (view.loadsGlobalScale())
-    fields.push_back({ViewField::GlobalScale, generic});
-  if (view.carriesScale())
-    fields.push_back({ViewField::KnownScale, Float32Type::get(context)});
-  for (unsigned axis = 0; axis < view.getRank(); ++axis)
-    if (ShapedType::isDynamic(view.getShape()[axis]))
-      fields.push_back({ViewField::Size, IndexType::get(context), axis});
-  return fields;
+  ViewGeometry geometry(view);
+  return llvm::map_to_vector(
+      geometry.getFields(), [&](ViewField field) -> Type {
+        switch (field.kind) {
+        case ViewField::Buffer:
+          return geometry.findBuffer(field.getPart())->attr.getSpace() ==
+                         MemorySpace::Workgroup
+                     ? shared
+                     : generic;
+        case ViewField::Indices:
+          return generic;
+        case ViewField::Storage:
+          return cast<ViewType>(view).getStorage();
+        case ViewField::KnownScale:
+          return Float32Type::get(context);
+        case ViewField::Size:
+        case ViewField::Stride:
+        case ViewField::Number:
+          return IndexType::get(context);
+        }
+        llvm_unreachable("unknown field");
+      });
 }

@@ -6,6 +6,8 @@
 
 #include "Machine/Block.h"
 
+#include <algorithm>
+
 namespace qview::sim {
 
 RegisterHazards::RegisterHazards(Block &block)
@@ -40,15 +42,19 @@ void RegisterHazards::observe(Warp &warp, const Instruction &instruction,
       continue;
     Register &entry = state.registers[operand.slot];
     bool isBusy = entry.wgmma > state.finished;
+    bool isRedefined =
+        isBusy && operand.isWritten &&
+        std::ranges::none_of(instruction.operands, [&](Operand other) {
+          return !other.isWritten && other.slot == operand.slot;
+        });
     // Triton does this, and counts on ptxas to give the new value a register.
-    if (isBusy && !entry.isAccumulator && operand.isWritten &&
-        !block.hasWarned(warp.pc))
+    if (isRedefined && !entry.isAccumulator && !block.hasWarned(warp.pc))
       block.warn(warp.report(
           ReportKind::BusyOperand, firstLane(lanes),
           concat(
               "this instruction overwrites an input of the wgmma at PTX line ",
               entry.wgmmaLine, ", which may still be reading it")));
-    if (isBusy && entry.isAccumulator)
+    if (isBusy && (entry.isAccumulator || (operand.isWritten && !isRedefined)))
       warp.fail(
           ReportKind::BusyOperand, firstLane(lanes), "this instruction ",
           operand.isWritten ? "writes" : "reads",

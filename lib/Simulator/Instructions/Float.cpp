@@ -157,6 +157,30 @@ void decodeMinOrMax(Decoder &decoder) {
                                                     : emitAs(double());
 }
 
+/// From sm_100 on, the factors or the first term may be halves.
+template <typename Half>
+void decodeMixed(Decoder &decoder, Modes modes) {
+  auto add = [](float a, float b) { return a + b; };
+  auto subtract = [](float a, float b) { return a - b; };
+  auto fuse = [](float a, float b, float c) { return std::fma(a, b, c); };
+  decoder.type({Type::F32});
+  decoder.type({Type::F16, Type::BF16});
+  if (decoder.opcode() == "add")
+    lanewise(decoder, category, modes, [](Modes how, uint16_t a, float b) {
+      return compute<decltype(add)>(how, Half::widen(a), b);
+    });
+  else if (decoder.opcode() == "sub")
+    lanewise(decoder, category, modes, [](Modes how, uint16_t a, float b) {
+      return compute<decltype(subtract)>(how, Half::widen(a), b);
+    });
+  else
+    lanewise(decoder, category, modes,
+             [](Modes how, uint16_t a, uint16_t b, float c) {
+               return compute<decltype(fuse)>(how, Half::widen(a),
+                                              Half::widen(b), c);
+             });
+}
+
 void decodeCopySign(Decoder &decoder) {
   if (decoder.type({Type::F32, Type::F64}) == Type::F32)
     lanewise(decoder, category,
@@ -201,7 +225,12 @@ void decodeFloatArithmetic(Decoder &decoder) {
 
   Modes modes = {decoder.acceptRounding().value_or(Rounding::Nearest), false,
                  decoder.accept("sat")};
-  if (opcode == "add")
+  bool mayMix = opcode == "add" || opcode == "sub" || opcode == "fma";
+  if (mayMix && decoder.has("f16"))
+    decodeMixed<Float16>(decoder, modes);
+  else if (mayMix && decoder.has("bf16"))
+    decodeMixed<BFloat16>(decoder, modes);
+  else if (opcode == "add")
     emit<2>(decoder, modes, [](auto a, auto b) { return a + b; });
   else if (opcode == "sub")
     emit<2>(decoder, modes, [](auto a, auto b) { return a - b; });

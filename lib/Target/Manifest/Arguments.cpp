@@ -5,11 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Arguments.h"
-#include "../KernelAbi.h"
-#include "QView/Dialect/IR/QViewOps.h"
-#include "QView/Dialect/Transforms/Divisibility.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Support/DebugStringHelper.h"
+
+#include <cmath>
 
 using namespace mlir;
 using namespace qview;
@@ -24,71 +22,17 @@ json::Array qview::toJsonArray(ArrayRef<Expression> expressions) {
       }));
 }
 
-std::vector<Expression> qview::getDenseStrides(ArrayRef<Expression> shape) {
-  std::vector<Expression> strides(shape.size(), 1);
-  for (size_t axis = shape.size(); axis > 1; --axis)
-    strides[axis - 2] =
-        Expression::apply("*", strides[axis - 1], shape[axis - 1]);
-  return strides;
-}
-
-HostValue HostValue::ofArgument(Type type, unsigned argument) {
-  HostValue value;
-  value.argument = argument;
-  if (type.isIntOrIndex())
-    value.integer = Expression::scalar(argument);
-
-  auto view = dyn_cast<QuantizedViewType>(type);
-  auto memref = dyn_cast<MemRefType>(type);
-  if (!view && !memref)
-    return value;
-  for (auto [axis, extent] :
-       llvm::enumerate(view ? view.getShape() : memref.getShape()))
-    value.shape.push_back(ShapedType::isStatic(extent)
-                              ? extent
-                              : Expression::dim(argument, axis));
-  if (!memref)
-    return value;
-
-  value.alignment = getArgumentAlignment(memref);
-  if (memref.getLayout().isIdentity()) {
-    value.strides = getDenseStrides(value.shape);
-    return value;
-  }
-  for (auto [axis, stride] :
-       llvm::enumerate(memref.getStridesAndOffset().first))
-    value.strides.push_back(
-        ShapedType::isStatic(stride)
-            ? stride
-            : Expression::stride(argument, value.buffer, axis));
-  return value;
-}
-
-//===----------------------------------------------------------------------===//
-// Descriptions
-//===----------------------------------------------------------------------===//
-
 static json::Array describeShape(ArrayRef<int64_t> shape) {
   return json::Array(llvm::map_range(shape, [](int64_t extent) {
     return ShapedType::isStatic(extent) ? json::Value(extent) : nullptr;
   }));
 }
 
-std::vector<Expression> qview::getValuesShape(Type view,
-                                              const HostValue &value) {
-  int64_t bits = cast<QuantizedViewType>(view).getScheme().getCodeBits();
-  std::vector<Expression> shape = value.shape;
-  if (bits != 8)
-    shape.back() = Expression::apply(
-        "ceildiv", Expression::apply("*", shape.back(), bits), 8);
-  return shape;
-}
-
 static json::Object describeViewBuffer(StringRef name,
                                        const std::string &element,
                                        ArrayRef<Expression> shape,
                                        int64_t alignment) {
-  return json::Object{{"name", name},
+  return json::Object{{"name", name.str()},
                       {"element", element},
                       {"shape", toJsonArray(shape)},
                       {"strides", toJsonArray(getDenseStrides(shape))},
@@ -97,71 +41,135 @@ static json::Object describeViewBuffer(StringRef name,
                       {"unchanging", true}};
 }
 
-static json::Array describeViewBuffers(QuantizedViewType view,
-                                       const HostValue &value) {
-  json::Array buffers;
-  buffers.push_back(describeViewBuffer("values", "i8",
-                                       getValuesShape(view, value),
-                                       view.getValues().getAlign()));
-  if (view.loadsScales()) {
-    std::vector<Expression> shape;
-    for (auto [axis, extent] : llvm::enumerate(value.shape)) {
-      int64_t block = view.getBlockExtent(axis);
-      shape.push_back(ShapedType::isDynamic(block)
-                          ? 1
-                          : Expression::apply("ceildiv", extent, block));
+/// The bytes up to the end of the last entry, were every digit to run in full.
+static Expression countReachedBytes(const ViewGeometry &geometry,
+                                    const ViewBuffer &buffer,
+                                    const HostValue &view) {
+  auto apply = Expression::apply;
+  std::vector<Expression> shape = view.evaluate(geometry, buffer.shape);
+  Expression bits = buffer.getDigits().getOffset() + buffer.getElementBits();
+  Expression hasEntries = 1, rest = 0;
+  size_t axis = 0;
+  bool startsAxis = true;
+  for (auto [index, digit] : llvm::enumerate(buffer.getDigits().getDigits())) {
+    if (startsAxis) {
+      hasEntries = apply("min", hasEntries, shape[axis]);
+      rest = apply("+", shape[axis++], -1);
     }
-    buffers.push_back(
-        describeViewBuffer("scales", toText(view.getScheme().getScaleType()),
-                           shape, view.getScales().getAlign()));
+    startsAxis = digit.extent == 0;
+    Expression top = startsAxis ? rest : apply("min", rest, digit.extent - 1);
+    if (digit.stride.factor > 0)
+      bits =
+          apply("+", bits,
+                apply("*", top,
+                      view.evaluate(geometry, buffer.numbers[2 * index + 1])));
+    if (!startsAxis)
+      rest = apply("floordiv", rest, digit.extent);
   }
-  if (view.loadsGlobalScale())
-    buffers.push_back(describeViewBuffer("global", "f32", {}, 4));
+  return apply("*", hasEntries, apply("ceildiv", bits, 8));
+}
+
+static json::Array describeViewBuffers(QuantizedViewType view,
+                                       const HostValue &value,
+                                       Written written) {
+  ViewGeometry geometry(view);
+  json::Array buffers;
+  for (const ViewBuffer &buffer : geometry.getBuffers()) {
+    json::Object entry = describeViewBuffer(
+        stringifyViewPart(buffer.part),
+        buffer.packed || buffer.getDigits() ? "i8" : toText(buffer.element),
+        buffer.getDigits() ? std::vector<Expression>{countReachedBytes(
+                                 geometry, buffer, value)}
+                           : value.evaluate(geometry, buffer.getArrayShape()),
+        buffer.attr.getAlign());
+    bool isWritten =
+        written >=
+        (buffer.part == ViewPart::Values ? Written::Data : Written::Everything);
+    entry["written"] = isWritten;
+    entry["unchanging"] = !view.getWritable();
+    if (buffer.getDigits())
+      entry["at_least"] = true;
+    if (isWritten && buffer.sharesBytes())
+      entry["whole_words"] = true;
+    buffers.push_back(std::move(entry));
+  }
+  SmallVector<StatedLayout> layouts = getStatedLayouts(geometry);
+  for (auto [place, stage] : llvm::enumerate(geometry.getStages())) {
+    if (!stage.layout.getIndexedAxis())
+      continue;
+    json::Object entry =
+        describeViewBuffer(getIndicesName(place), "i32",
+                           value.evaluate(geometry, stage.numbers.front()), 4);
+    entry["layout"] = layouts.size() - geometry.getStages().size() + place;
+    buffers.push_back(std::move(entry));
+  }
   return buffers;
 }
 
-static json::Object describeScheme(QuantizedViewType view) {
-  SchemeAttr scheme = view.getScheme();
+static json::Value describeReal(float value) {
+  // JSON has no number for these, or none that every reader keeps.
+  if (value == 0 && std::signbit(value))
+    return "-0";
+  if (std::isnan(value))
+    return "nan";
+  if (std::isinf(value))
+    return value < 0 ? "-inf" : "inf";
+  return value;
+}
+
+static json::Object describeScheme(SchemeAttr scheme, unsigned rank) {
   Type element = scheme.getElementType();
   if (element.isSignlessInteger())
-    element = IntegerType::get(view.getContext(), scheme.getCodeBits(),
+    element = IntegerType::get(scheme.getContext(), scheme.getCodeBits(),
                                IntegerType::Signed);
-  auto block = llvm::map_to_vector(
-      llvm::seq<unsigned>(view.getRank()),
-      [&](unsigned axis) { return view.getBlockExtent(axis); });
-  return json::Object{
+  auto block = llvm::map_to_vector(llvm::seq(rank), [&](unsigned axis) {
+    return scheme.getBlockExtent(axis, rank);
+  });
+  json::Object description{
       {"element", toText(element)},
       {"scale", toText(scheme.getScaleType())},
       {"global", scheme.isTwoLevel()
                      ? json::Value(stringifyGlobalScale(scheme.getGlobal()))
                      : nullptr},
       {"block", describeShape(block)}};
+  if (scheme.getStoresZeros())
+    description["stores_zeros"] = true;
+  if (scheme.getZeroBias())
+    description["zero_bias"] = scheme.getZeroBias();
+  if (scheme.getOffsetType())
+    description["offset"] = toText(scheme.getOffsetType());
+  if (scheme.getTable())
+    description["table"] = json::Array(
+        llvm::map_range(scheme.getTable().asArrayRef(), describeReal));
+  if (SchemeAttr inner = scheme.getScaleScheme())
+    description["scale_scheme"] = describeScheme(inner, rank);
+  return description;
 }
 
-static json::Value describeConstant(FloatAttr constant) {
-  if (!constant)
-    return nullptr;
-  // JSON has no number for these, or none that every reader keeps.
-  if (constant.getValue().isNegZero())
-    return "-0";
-  if (constant.getValue().isNaN())
-    return "nan";
-  if (constant.getValue().isInfinity())
-    return constant.getValue().isNegative() ? "-inf" : "inf";
-  return constant.getValueAsDouble();
-}
-
-static json::Object describeView(QuantizedViewType view,
-                                 const HostValue &value) {
+static json::Object describeView(QuantizedViewType view, const HostValue &value,
+                                 Written written) {
+  json::Array layouts;
+  for (const StatedLayout &layout : getStatedLayouts(ViewGeometry(view)))
+    layouts.push_back(json::Object{
+        {"kind", toJsonText(layout.kind)},
+        {"numbers",
+         json::Array(llvm::map_range(layout.numbers, [](LayoutNumber number) {
+           return number.dynamic ? nullptr : json::Value(number.factor);
+         }))}});
   KnownScaleAttr known = view.getKnownScale();
+  FloatAttr constant = known.getConstant();
   return json::Object{
       {"kind", "quantized_view"},
-      {"shape", describeShape(view.getShape())},
-      {"buffers", describeViewBuffers(view, value)},
+      {"shape", describeShape(view.getStoredShape())},
+      {"buffers", describeViewBuffers(view, value, written)},
+      {"layouts", std::move(layouts)},
       {"result", toText(view.getResultType())},
-      {"scheme", describeScheme(view)},
+      {"scheme",
+       describeScheme(view.getScheme(), view.getStoredShape().size())},
       {"known_scale", stringifyKnownScale(known.getKind())},
-      {"constant_scale", describeConstant(known.getConstant())}};
+      {"constant_scale",
+       constant ? describeReal(constant.getValue().convertToFloat())
+                : nullptr}};
 }
 
 static json::Object describeMemRef(MemRefType memref, const HostValue &value,
@@ -181,118 +189,40 @@ static json::Object describeMemRef(MemRefType memref, const HostValue &value,
                       {"buffers", json::Array{std::move(buffer)}}};
 }
 
-json::Object qview::describeArgument(Type type, unsigned argument,
-                                     bool written) {
-  HostValue value = HostValue::ofArgument(type, argument);
-  json::Object description{{"kind", "scalar"}};
-  if (auto view = dyn_cast<QuantizedViewType>(type))
-    description = describeView(view, value);
-  else if (auto memref = dyn_cast<MemRefType>(type))
-    description = describeMemRef(memref, value, written);
-  else if (auto map = dyn_cast<TensorMapType>(type))
-    description = json::Object{{"kind", "tensor_map"},
-                               {"mode", stringifyTensorMapMode(map.getMode())},
-                               {"element", toText(map.getElementType())},
-                               {"box", describeShape(map.getBox())}};
-  description["type"] = toJsonText(toText(type));
+json::Object qview::describeTensorMap(TensorMapType map) {
+  json::Object description{{"mode", stringifyTensorMapMode(map.getMode())},
+                           {"element", toText(map.getElementType())},
+                           {"box", json::Array(map.getBox())},
+                           {"l2_promotion", map.getL2Promotion()}};
+  for (auto [name, numbers] :
+       {std::pair("lower", map.getLower()), std::pair("upper", map.getUpper()),
+        std::pair("element_strides", map.getElementStrides())})
+    if (numbers)
+      description[name] = json::Array(numbers.asArrayRef());
+  if (map.getSwizzle())
+    description["swizzle"] = map.getSwizzle();
+  if (map.getInterleave())
+    description["interleave"] = map.getInterleave();
+  if (map.getFill() == TensorMapFill::NaN)
+    description["fill"] = "nan";
   return description;
 }
 
-bool qview::mayWrite(Value argument) {
-  SmallVector<Value> aliases = {argument};
-  while (!aliases.empty()) {
-    for (Operation *user : aliases.pop_back_val().getUsers()) {
-      if (auto alias = dyn_cast<ViewLikeOpInterface>(user))
-        aliases.push_back(alias.getViewDest());
-      else if (!isa<memref::DimOp, MakeQuantizedViewOp>(user) &&
-               !hasSingleEffect<MemoryEffects::Read>(user))
-        return true;
-    }
+json::Object qview::describeArgument(Type type, unsigned argument,
+                                     Written written) {
+  auto plain = dyn_cast<ViewType>(type);
+  Type passed = plain ? plain.getStorage() : type;
+  HostValue value = HostValue::ofArgument(passed, argument);
+  json::Object description{{"kind", "scalar"}};
+  if (auto view = dyn_cast<QuantizedViewType>(passed)) {
+    description = describeView(view, value, written);
+  } else if (auto memref = dyn_cast<MemRefType>(passed)) {
+    description = describeMemRef(memref, value, written != Written::Nothing);
+  } else if (auto map = dyn_cast<TensorMapType>(passed)) {
+    description = describeTensorMap(map);
+    description["kind"] = "tensor_map";
+    description["written"] = written != Written::Nothing;
   }
-  return false;
-}
-
-//===----------------------------------------------------------------------===//
-// Launches
-//===----------------------------------------------------------------------===//
-
-void qview::assumeType(Type type, const HostValue &value,
-                       Assumptions &assumptions) {
-  auto view = dyn_cast<QuantizedViewType>(type);
-  if (!view || !view.getMultipleOf())
-    return;
-  for (auto [axis, multiple] :
-       llvm::enumerate(view.getMultipleOf().asArrayRef()))
-    assumptions.addMultiple(value.shape[axis], multiple,
-                            "axis " + Twine(axis) + " of argument " +
-                                Twine(value.argument));
-}
-
-static json::Object describeParameter(KernelParameter parameter,
-                                      const HostValue &value) {
-  auto integer = [&](const Expression &expression) {
-    return json::Object{{"type", toText(parameter.type)},
-                        {"value", expression.toJson()}};
-  };
-  switch (parameter.kind) {
-  case KernelParameter::Pointer:
-    return json::Object{{"type", "pointer"},
-                        {"argument", value.argument},
-                        {"buffer", parameter.buffer == "data"
-                                       ? value.buffer
-                                       : parameter.buffer}};
-  case KernelParameter::Size:
-    return integer(value.shape[parameter.axis]);
-  case KernelParameter::Stride:
-    return integer(value.strides[parameter.axis]);
-  case KernelParameter::TensorMap:
-    if (value.tensorMap)
-      return json::Object{{"type", "tensor_map"},
-                          {"tensor_map", *value.tensorMap}};
-    return json::Object{{"type", "tensor_map"}, {"argument", value.argument}};
-  case KernelParameter::Scalar:
-  case KernelParameter::KnownScale:
-    if (value.integer)
-      return integer(*value.integer);
-    if (value.floatBits)
-      return json::Object{{"type", toText(parameter.type)},
-                          {"bits", *value.floatBits}};
-    return json::Object{{"type", toText(parameter.type)},
-                        {"argument", value.argument}};
-  }
-  llvm_unreachable("unknown parameter");
-}
-
-json::Array KernelCall::describeParameters() {
-  json::Array parameters;
-  for (auto [type, value] :
-       llvm::zip_equal(kernel.getArgumentTypes(), arguments))
-    for (KernelParameter parameter : getKernelParameters(type))
-      parameters.push_back(describeParameter(parameter, value));
-  return parameters;
-}
-
-void KernelCall::addAssumptions(Assumptions &assumptions) {
-  for (auto [type, value] :
-       llvm::zip_equal(kernel.getArgumentTypes(), arguments))
-    assumeType(type, value, assumptions);
-
-  kernel.walk([&](gpu::GlobalIdOp id) {
-    if (id.getDimension() == gpu::Dimension::x)
-      assumptions.add(
-          Expression::apply("<=", Expression::apply("*", grid[0], block[0]),
-                            int64_t{1} << 32),
-          "a kernel that uses gpu.global_id has at most 2^32 threads along x");
-  });
-  // The hardware would end the kernel with "illegal instruction".
-  kernel.walk([&](TensorMapLoadOp load) {
-    auto column = dyn_cast<BlockArgument>(load.getCoordinates().back());
-    if (!column || column.getOwner() != &kernel.front())
-      return;
-    assumptions.addMultiple(
-        *arguments[column.getArgNumber()].integer,
-        16 / load.getMap().getType().getElementBytes(),
-        "a box starts on 16 bytes, so its last coordinate (argument " +
-            Twine(column.getArgNumber()) + " of @" + kernel.getName() + ")");
-  });
+  description["type"] = toJsonText(toText(type));
+  return description;
 }

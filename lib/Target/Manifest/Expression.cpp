@@ -24,6 +24,12 @@ Expression Expression::scalar(unsigned argument) {
   return {json::Array{"scalar", argument}, /*nonNegative=*/false};
 }
 
+Expression Expression::layout(unsigned argument, unsigned layout,
+                              unsigned index) {
+  return {json::Array{"layout", argument, layout, index},
+          /*nonNegative=*/false};
+}
+
 Expression Expression::launchSize(StringRef name, unsigned axis) {
   return {json::Array{name.str(), axis}, /*nonNegative=*/true};
 }
@@ -59,7 +65,7 @@ Expression Expression::apply(StringRef op, const Expression &a,
       return *folded;
   if (right == 1 && is_contained({"*", "floordiv", "ceildiv"}, op))
     return a;
-  if (left == 1 && op == "*")
+  if ((left == 1 && op == "*") || (left == 0 && op == "+"))
     return b;
 
   bool nonNegative = is_contained({"==", "!=", "<", "<="}, op) ||

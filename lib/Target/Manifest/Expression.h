@@ -20,6 +20,8 @@ public:
   static Expression stride(unsigned argument, llvm::StringRef buffer,
                            unsigned axis);
   static Expression scalar(unsigned argument);
+  /// A number of one of a view argument's layouts.
+  static Expression layout(unsigned argument, unsigned layout, unsigned index);
   /// The launch's `grid` or `block` size.
   static Expression launchSize(llvm::StringRef name, unsigned axis);
   /// Folds what it can.

@@ -11,9 +11,10 @@
 
 #include "LaunchPlan.h"
 #include "../KernelAbi.h"
-#include "Arguments.h"
+#include "KernelCall.h"
 #include "QView/Dialect/IR/QViewOps.h"
 #include "QView/Dialect/Transforms/Divisibility.h"
+#include "QView/Scalar/Convert.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -54,11 +55,12 @@ private:
   LogicalResult run(memref::CastOp op);
   LogicalResult run(memref::ReinterpretCastOp op);
   LogicalResult run(memref::ViewOp op);
-  LogicalResult run(ValuesOp op);
+  LogicalResult run(BytesOp op);
+  LogicalResult run(ShapeOp op);
+  LogicalResult run(WithLayoutOp op);
   LogicalResult run(VariantsOp op);
   LogicalResult run(gpu::LaunchFuncOp op);
   LogicalResult launch(gpu::LaunchFuncOp op, Variant &into);
-  json::Object describeTensorMap(TensorMapCreateOp op);
 
   Expression get(OpFoldResult integer);
   /// For where the unsigned and signed readings must agree.
@@ -71,7 +73,7 @@ private:
 
   SymbolTableCollection &symbols;
   DenseMap<Value, HostValue> values;
-  DenseSet<unsigned> writtenArguments;
+  DenseMap<unsigned, Written> writtenArguments;
   Assumptions assumptions;
   json::Array steps;
   /// Set inside a region of `qview.variants`.
@@ -112,9 +114,7 @@ LogicalResult Planner::define(Value result, const Expression &integer) {
     return refuse(result.getDefiningOp(),
                   "its expression has more than " + Twine(maxExpressionSize) +
                       " terms; pass the value as an argument");
-  HostValue value;
-  value.integer = integer;
-  return define(result, std::move(value));
+  return define(result, HostValue::ofInteger(integer));
 }
 
 LogicalResult Planner::run(arith::ConstantOp op) {
@@ -125,8 +125,7 @@ LogicalResult Planner::run(arith::ConstantOp op) {
                           ? integer.getValue().getBoolValue()
                           : integer.getInt());
   HostValue value;
-  value.floatBits =
-      cast<FloatAttr>(op.getValue()).getValue().bitcastToAPInt().getZExtValue();
+  value.floatBits = toStorageBits(cast<FloatAttr>(op.getValue()).getValue());
   return define(op, std::move(value));
 }
 
@@ -263,28 +262,48 @@ LogicalResult Planner::run(memref::ViewOp op) {
   return define(op, std::move(value));
 }
 
-LogicalResult Planner::run(ValuesOp op) {
-  HostValue value = values.at(op.getView());
-  Expression bytes = 1;
-  for (const Expression &extent : getValuesShape(op.getView().getType(), value))
-    bytes = Expression::apply("*", bytes, extent);
-  value.shape = {bytes};
+LogicalResult Planner::run(BytesOp op) {
+  ViewGeometry geometry(op.getView().getType());
+  const ViewBuffer &buffer = *geometry.findBuffer(op.getPart());
+  const HostValue &view = values.at(op.getView());
+  HostValue value;
+  value.argument = view.argument;
+  value.shape = {view.evaluate(geometry, buffer.countBytes())};
   value.strides = {1};
-  value.buffer = "values";
-  value.alignment = op.getView().getType().getValues().getAlign();
+  value.buffer = stringifyViewPart(buffer.part);
+  value.alignment = buffer.attr.getAlign();
   return define(op, std::move(value));
 }
 
-json::Object Planner::describeTensorMap(TensorMapCreateOp op) {
-  const HostValue &source = values.at(op.getSource());
-  TensorMapType type = op.getType();
-  return json::Object{{"argument", source.argument},
-                      {"buffer", source.buffer},
-                      {"mode", stringifyTensorMapMode(type.getMode())},
-                      {"element", toText(type.getElementType())},
-                      {"box", json::Array(type.getBox())},
-                      {"shape", toJsonArray(source.shape)},
-                      {"strides", toJsonArray(source.strides)}};
+LogicalResult Planner::run(ShapeOp op) {
+  const HostValue &value = values.at(op.getView());
+  if (isa<TensorMapType>(op.getView().getType()))
+    return define(op, Expression(value.shape[op.getAxis()]));
+  ViewGeometry geometry(op.getView().getType());
+  return define(op,
+                value.evaluate(geometry, geometry.getShape()[op.getAxis()]));
+}
+
+LogicalResult Planner::run(WithLayoutOp op) {
+  HostValue view = values.at(op.getSource());
+  for (auto [field, operand] : op.getAddedFields()) {
+    const HostValue &given = values.at(operand);
+    bool isLength = field.kind == ViewField::Number && !given.integer;
+    view.fields.push_back(isLength ? HostValue::ofInteger(given.shape.front())
+                                   : given);
+  }
+  assumeType(op.getType(), view, getAssumptions());
+  return define(op, std::move(view));
+}
+
+static json::Object describeCreation(const HostValue &map) {
+  json::Object description =
+      describeTensorMap(TensorMapCreateOp(map.creation).getType());
+  description["argument"] = map.argument;
+  description["buffer"] = map.buffer;
+  description["shape"] = toJsonArray(map.shape);
+  description["strides"] = toJsonArray(map.strides);
+  return description;
 }
 
 //===----------------------------------------------------------------------===//
@@ -310,10 +329,15 @@ LogicalResult Planner::launch(gpu::LaunchFuncOp op, Variant &into) {
   for (auto [operand, argument] :
        llvm::zip(op.getKernelOperands(), kernel.getArguments())) {
     HostValue &value = call.arguments.emplace_back(values.at(operand));
-    if (auto create = operand.getDefiningOp<TensorMapCreateOp>()) {
+    if (value.creation) {
       value.tensorMap = into.tensorMaps.size();
-      into.tensorMaps.push_back(describeTensorMap(create));
+      into.tensorMaps.push_back(describeCreation(value));
     }
+    Written &written = writtenArguments[value.argument];
+    // Bytes may be those of any of a view's buffers.
+    if (Written found = findWritten(argument); found != Written::Nothing)
+      written = std::max(written,
+                         value.buffer == "data" ? found : Written::Everything);
     auto memref = dyn_cast<MemRefType>(operand.getType());
     if (!memref)
       continue;
@@ -322,8 +346,6 @@ LogicalResult Planner::launch(gpu::LaunchFuncOp op, Variant &into) {
                             " to be aligned to 16 bytes, " + "but only " +
                             Twine(value.alignment) +
                             " are promised; give its type 'offset: ?'");
-    if (mayWrite(argument))
-      writtenArguments.insert(value.argument);
   }
 
   call.addAssumptions(into.assumptions);
@@ -364,13 +386,9 @@ LogicalResult Planner::run(VariantsOp op) {
 LogicalResult Planner::run(Operation *op) {
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<arith::ConstantOp, arith::CmpIOp, memref::DimOp, memref::CastOp,
-            memref::ReinterpretCastOp, memref::ViewOp, ValuesOp, VariantsOp,
-            gpu::LaunchFuncOp>([&](auto known) { return run(known); })
-      .Case([&](ShapeOp shape) {
-        return define(
-            shape,
-            Expression(values.at(shape.getView()).shape[shape.getAxis()]));
-      })
+            memref::ReinterpretCastOp, memref::ViewOp, BytesOp, ShapeOp,
+            WithLayoutOp, VariantsOp, gpu::LaunchFuncOp>(
+          [&](auto known) { return run(known); })
       .Case([&](arith::IndexCastOp cast) {
         // A value that a narrower parameter cannot hold is refused at the
         // launch.
@@ -378,8 +396,11 @@ LogicalResult Planner::run(Operation *op) {
           return refuse(op, "it casts an i1; pass an index");
         return define(cast, get(cast.getIn()));
       })
-      .Case(
-          [&](TensorMapCreateOp create) { return define(create, HostValue()); })
+      .Case([&](TensorMapCreateOp create) {
+        HostValue map = values.at(create.getSource());
+        map.creation = create;
+        return define(create, std::move(map));
+      })
       .Case([&](cf::AssertOp check) {
         getAssumptions().add(get(check.getArg()), check.getMsg());
         return success();
@@ -402,6 +423,7 @@ FailureOr<json::Object> Planner::describe(func::FuncOp function) {
     if (failed(verifyArgumentType(argument.getType(), argument.getLoc())))
       return failure();
     values[argument] = HostValue::ofArgument(argument.getType(), index);
+    assumeArgument(argument.getType(), index, assumptions);
     assumeType(argument.getType(), values[argument], assumptions);
   }
   if (failed(run(function.front())))
@@ -410,7 +432,7 @@ FailureOr<json::Object> Planner::describe(func::FuncOp function) {
   json::Array arguments;
   for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
     arguments.push_back(
-        describeArgument(type, index, writtenArguments.contains(index)));
+        describeArgument(type, index, writtenArguments.lookup(index)));
   return json::Object{{"name", toJsonText(function.getName())},
                       {"arguments", std::move(arguments)},
                       {"assumptions", json::Array(assumptions.toJson())},

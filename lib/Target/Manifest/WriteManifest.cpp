@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../KernelAbi.h"
-#include "Arguments.h"
+#include "KernelCall.h"
 #include "LaunchPlan.h"
 #include "QView/Conversion/Passes.h"
 #include "QView/Dialect/IR/QViewTypes.h"
@@ -45,12 +45,13 @@ static FailureOr<json::Object> describeKernel(gpu::GPUFuncOp kernel,
     call.block.push_back(Expression::launchSize("block", axis));
   }
   json::Array arguments;
+  Assumptions assumptions;
   for (auto [index, type] : llvm::enumerate(kernel.getArgumentTypes())) {
     call.arguments.push_back(HostValue::ofArgument(type, index));
     arguments.push_back(
-        describeArgument(type, index, mayWrite(kernel.getArgument(index))));
+        describeArgument(type, index, findWritten(kernel.getArgument(index))));
+    assumeArgument(type, index, assumptions);
   }
-  Assumptions assumptions;
   call.addAssumptions(assumptions);
 
   return json::Object{

@@ -12,12 +12,12 @@ gpu.module @kernels {
   // CHECK: nvvm.fence.proxy
   // CHECK: gpu.barrier
   // CHECK: scf.if
+  // CHECK: %[[BYTES:.*]] = arith.constant 6144 : i32
+  // CHECK: nvvm.mbarrier.expect_tx %{{.*}}, %[[BYTES]]
   // CHECK: arith.minsi %[[COLUMN]]
   // CHECK: %[[X:.*]] = arith.maxsi
   // CHECK: arith.minsi %[[ROW]]
   // CHECK: %[[Y:.*]] = arith.maxsi
-  // CHECK: %[[BYTES:.*]] = arith.constant 6144 : i32
-  // CHECK: nvvm.mbarrier.expect_tx %{{.*}}, %[[BYTES]]
   // CLUSTER: nvgpu.tma.async.load %{{.*}}[%[[X]], %[[Y]]]
   // CTA: nvvm.cp.async.bulk.tensor{{.*}}isCTAOnly = true
   // CHECK: scf.if

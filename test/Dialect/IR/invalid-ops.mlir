@@ -67,7 +67,7 @@ func.func @no_such_axis(%w: !view) {
 !view = !qview.quantized_view<4x64xf16, #mxfp4, #qview.known_scale<none>>
 func.func @static_values(%w: !view) {
   // expected-error @+1 {{gives a 'memref<?xi8>' in global memory}}
-  %m = qview.values %w : !view -> memref<128xi8>
+  %m = qview.bytes values of %w : !view -> memref<128xi8>
   return
 }
 
@@ -190,7 +190,7 @@ func.func @wide_scale(%p: !codes, %s: f64) {
 !map = !qview.tensor_map<tiled, box = 2x32xi8>
 !tile = memref<2x32xi8, #gpu.address_space<workgroup>>
 func.func @coordinates(%m: !map, %t: !tile, %b: !qview.barrier, %i: index) {
-  // expected-error @+1 {{one coordinate for each of the box's 2 axes, got 1}}
+  // expected-error @+1 {{one coordinate for each of the tensor's 2 axes, got 1}}
   qview.tensor_map_load %m[%i] into %t signal %b : !map, !tile
   return
 }
@@ -199,7 +199,7 @@ func.func @coordinates(%m: !map, %t: !tile, %b: !qview.barrier, %i: index) {
 !map = !qview.tensor_map<tiled, box = 2x32xi8>
 !stages = memref<4x2x32xi8, #gpu.address_space<workgroup>>
 func.func @tile_shape(%m: !map, %t: !stages, %b: !qview.barrier, %i: index) {
-  // expected-error @+1 {{must have the shape and element type of the box}}
+  // expected-error @+1 {{element type of 'memref<2x32xi8>' for the box}}
   qview.tensor_map_load %m[%i, %i] into %t signal %b : !map, !stages
   return
 }

@@ -56,7 +56,7 @@
 
 // -----
 #s = #qview.scheme<si4, block = [1, 32], scale = f32>
-// expected-error @+1 {{unsupported result type 'i32'; use f16, bf16 or f32}}
+// expected-error @+1 {{unsupported result type 'i32'; use f16, bf16, tf32, f32 or f64}}
 !v = !qview.quantized_view<?x?xi32, #s, #qview.known_scale<none>>
 
 // -----

@@ -5,6 +5,7 @@ from .reads import Read, check_reads
 from .sampling import THOROUGH, rotation
 from .targets import (
     CHIPS,
+    COPIERS,
     DEFAULT,
     SIMULATED,
     TARGETS,
@@ -13,12 +14,13 @@ from .targets import (
     simulator_only,
     tuned_targets,
 )
-from .tensors import VARIED_FORMATS, argument, random_scales, random_tensor
+from .tensors import VARIED_FORMATS, argument, random_scales, random_tensor, scheme_of
 from .views import MLIR_TYPES, View
 
 __all__ = [
     "BLOCK",
     "CHIPS",
+    "COPIERS",
     "DEFAULT",
     "MLIR_TYPES",
     "SIMULATED",
@@ -36,6 +38,7 @@ __all__ = [
     "random_scales",
     "random_tensor",
     "rotation",
+    "scheme_of",
     "simulator_only",
     "tuned_targets",
     "unwritten",

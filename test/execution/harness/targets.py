@@ -15,9 +15,10 @@ SIMULATED = qview.device().name == "sim"
 class Target:
     chip: str
     portable: bool = False
+    cp_async: bool = False
 
     def __str__(self):
-        return self.chip + "-portable" * self.portable
+        return self.chip + "-portable" * self.portable + "-cp-async" * self.cp_async
 
     @property
     def runs(self):
@@ -33,7 +34,9 @@ class Target:
 
     def compile(self, source):
         # A cached kernel would say nothing about this build of the compiler.
-        return qview.compile(source, self.chip, portable=self.portable, cache=False)
+        return qview.compile(
+            source, self.chip, portable=self.portable, cp_async=self.cp_async, cache=False
+        )
 
     def compile_kernels(self, *functions):
         return self.compile("gpu.module @kernels {\n" + "\n".join(functions) + "\n}")
@@ -52,6 +55,9 @@ DEFAULT = Target(qview.device().chip)
 TARGETS = tuned_targets() + [
     Target(chip, portable=True).parameter() for chip in (CHIPS if THOROUGH else ("sm_80", "sm_90a"))
 ]
+
+# Each way to copy a tile.
+COPIERS = [*tuned_targets("sm_90a", "sm_120a"), Target("sm_80", cp_async=True).parameter()]
 
 needs_tma = pytest.mark.skipif(not DEFAULT.has_tma, reason="this GPU has no TMA")
 simulator_only = pytest.mark.skipif(not SIMULATED, reason="it observes the simulator")

@@ -6,6 +6,7 @@ import qview
 from oracle import FORMATS, Format, Tensor
 
 from .arrays import aligned_copy
+from .views import View
 
 # Between them: each code width, each scale type, and both kinds of second level.
 VARIED_FORMATS = {
@@ -30,26 +31,61 @@ def random_tensor(view, shape, seed=0):
     """A tensor that fits the view's type."""
     random = np.random.default_rng(seed)
     format = view.format
-    codes = random.integers(2**format.bits, size=shape, dtype=np.uint8)
+    blocks = format.scale_shape(shape)
+
+    def random_codes(shape):
+        return random.integers(2**format.bits, size=shape, dtype=oracle.code_type(format.element))
+
+    tensor = Tensor(format, random_codes(shape), None)
     factor = float(np.float32(random.uniform(0.1, 3) if view.constant is None else view.constant))
     if view.known == "whole":
-        return Tensor(format, codes, None, whole_scale=factor)
-    scales = random_scales(random, format.scale_shape(shape), format.scale)
-    return Tensor(format, codes, scales, factor if format.global_op else None)
+        tensor.whole_scale = factor
+    else:
+        tensor.scales = random_scales(random, blocks, format.scale)
+        tensor.global_scale = factor if format.global_op else None
+        if format.scale_format:
+            tensor.stored_scales = random_tensor(View(format.scale_format), blocks, seed + 1)
+            tensor.scales = tensor.stored_scales.dequantize("float32")
+    if format.stores_zeros:
+        tensor.zeros = random_codes(blocks)
+    if format.offset:
+        tensor.offsets = random_scales(random, blocks, format.offset)
+    return tensor
 
 
-def argument(tensor, view):
+def scheme_of(format):
+    return qview.Scheme(
+        format.element,
+        format.block,
+        scheme_of(format.scale_format) if format.scale_format else format.scale,
+        format.global_op,
+        stores_zeros=format.stores_zeros,
+        zero_bias=format.zero_bias,
+        offset=format.offset,
+        table=format.table,
+    )
+
+
+def argument(tensor, view, packed_axis=None):
     """The tensor as a launch argument, with buffers no better aligned than the view promises."""
     format = tensor.format
     packed = tensor.packed()
     # The bits between a row's last code and the next byte mean nothing, whatever they hold.
     if used := tensor.shape[-1] * format.bits % 8:
         packed[..., -1] |= 0xFF << used & 0xFF
+    packing = None
+    if packed_axis is not None:
+        packed = oracle.pack_along(tensor.codes, format.bits, packed_axis)
+        packing = qview.Packing.along(packed_axis, tensor.shape, format.bits)
+    scales = None if tensor.scales is None else aligned_copy(tensor.scales, view.scales_align)
     return qview.QuantizedTensor(
         aligned_copy(packed, view.values_align),
-        None if tensor.scales is None else aligned_copy(tensor.scales, view.scales_align),
-        qview.Scheme(format.element, format.block, format.scale, format.global_op),
+        argument(tensor.stored_scales, view) if tensor.stored_scales else scales,
+        scheme_of(format),
         tensor.shape,
         global_scale=tensor.global_scale,
         whole_scale=tensor.whole_scale,
+        zeros=None if tensor.zeros is None else oracle.pack(tensor.zeros, format.bits),
+        offsets=tensor.offsets,
+        packing=packing,
     )

@@ -15,13 +15,32 @@ MLIR_TYPES = {
     "float16": "f16",
     "bfloat16": "bf16",
     "float32": "f32",
-    **{f"int{bits}": f"si{bits}" for bits in (2, 4, 8)},
-    **{f"uint{bits}": f"ui{bits}" for bits in (2, 4, 8)},
+    "float64": "f64",
+    "tf32": "tf32",
+    **{f"int{bits}": f"si{bits}" for bits in (2, 4, 8, 16)},
+    **{f"uint{bits}": f"ui{bits}" for bits in (2, 4, 8, 16)},
 }
 
 
 def _extents(extents):
     return ["?" if extent is None else str(extent) for extent in extents]
+
+
+def _scheme(format):
+    fields = [MLIR_TYPES[format.element]]
+    if format.block:
+        fields.append(f"block = [{', '.join(_extents(format.block))}]")
+    scale = _scheme(format.scale_format) if format.scale_format else MLIR_TYPES[format.scale]
+    fields.append(f"scale = {scale}")
+    if format.global_op:
+        fields.append(f"global = {format.global_op}")
+    if format.stores_zeros or format.zero_bias:
+        fields.append(f"zero = {'stored + ' * format.stores_zeros}{format.zero_bias}")
+    if format.offset:
+        fields.append(f"offset = {MLIR_TYPES[format.offset]}")
+    if format.table:
+        fields.append(f"table = [{', '.join(f'{entry:.9e}' for entry in format.table)}]")
+    return f"#qview.scheme<{', '.join(fields)}>"
 
 
 @dataclass(frozen=True)
@@ -38,6 +57,7 @@ class View:
     scales_align: int = 16
     values_space: str = "global"
     scales_space: str = "global"
+    writable: bool = False
 
     @property
     def type(self):
@@ -45,14 +65,7 @@ class View:
 
     @property
     def scheme(self):
-        format = self.format
-        fields = [MLIR_TYPES[format.element]]
-        if format.block:
-            fields.append(f"block = [{', '.join(_extents(format.block))}]")
-        fields.append(f"scale = {MLIR_TYPES[format.scale]}")
-        if format.global_op:
-            fields.append(f"global = {format.global_op}")
-        return f"#qview.scheme<{', '.join(fields)}>"
+        return _scheme(self.format)
 
     def shaped(self, element):
         return "x".join([*_extents(self.shape), element])
@@ -70,4 +83,6 @@ class View:
         ):
             if (space, align) != ("global", 16):
                 fields.append(f"{name} = <space = {space}, align = {align}>")
+        if self.writable:
+            fields.append("writable = true")
         return f"!qview.quantized_view<{', '.join(fields)}>"

@@ -132,7 +132,15 @@ struct Nvfp4 {
                            &values.buffer,
                            &scales.buffer,
                            &global.buffer,
-                           nullptr};
+                           nullptr,
+                           nullptr,
+                           0,
+                           nullptr,
+                           nullptr,
+                           nullptr,
+                           nullptr,
+                           nullptr,
+                           0};
 };
 
 } // namespace qview::runtime::test

@@ -38,18 +38,26 @@ def QView_TensorMapLoadOp
     : QView_CopyOp<"tensor_map_load", [AttrSizedOperandSegments]> {
   let summary = "Starts a TMA copy of one box into workgroup memory";
   let description = [{
-    Copies the box whose first element is at `coordinates`, outermost axis first.
-    Elements outside the tensor become zero. The tile may be read after the
-    `barrier_wait` that follows the barrier's next `barrier_commit`.
+    Copies the box whose first element is at `coordinates`, outermost axis first. They
+    may be negative or too large: elements outside the tensor become the map's fill. The
+    tile may be read after the `barrier_wait` that follows the barrier's next
+    `barrier_commit`.
 
     Every thread of the block runs the op with the same operands, and one issues the
     copy. The lowering counts the bytes, and orders the copy after the block's earlier
     accesses to the tile.
 
-    - The tile is contiguous, has the box's shape and element type, and is provably
-      aligned to 128 bytes, as each workgroup buffer of a kernel is.
+    - The tile is contiguous, and has the box's element type and shape, divided by any
+      element strides. The rows of a swizzled tile have as many bytes as the swizzle.
+    - The tile is provably aligned to 128 bytes, or to eight times the swizzle, as each
+      workgroup buffer of a kernel is.
     - The last coordinate is a multiple of 16 bytes.
-    - The chip is sm_90a or later.
+    - For an im2col map the coordinates are those of the first pixel, within the
+      corners, and `offsets` adds a filter tap to each pixel's spatial coordinates. A tap
+      is unsigned, and has 16, 8 or 5 bits at rank 3, 4 or 5.
+    - Over a view, the layouts map the coordinates. The box still runs along the map's
+      own axes, and only the tensor's edges clip it.
+    - The chip is sm_90a or later, or the pipeline has the option `cp-async`.
 
     ```mlir
     !map = !qview.tensor_map<tiled, box = 64x96xi8>
@@ -64,15 +72,109 @@ def QView_TensorMapLoadOp
     ```
   }];
   let arguments = (ins
-    QView_TensorMapType:$map,
+    QView_ViewOrMap:$map,
     Variadic<Index>:$coordinates,
+    Variadic<Index>:$offsets,
     AnyMemRef:$tile,
     QView_BarrierType:$barrier,
     Optional<Index>:$slot);
   let assemblyFormat = [{
-    $map `[` $coordinates `]` `into` $tile `signal`
-    custom<Barrier>($barrier, $slot, type($barrier)) attr-dict `:`
-    qualified(type($map)) `,` type($tile)
+    $map `[` $coordinates `]` (`offsets` `(` $offsets^ `)`)? `into` $tile `signal`
+    custom<Barrier>($barrier, $slot, type($barrier)) attr-dict `:` type($map) `,`
+    type($tile)
+  }];
+}
+
+def QView_TensorMapStoreOp : QView_CopyOp<"tensor_map_store"> {
+  let summary = "Copies one box from workgroup memory into a tensor";
+  let description = [{
+    Takes a tiled map, or a writable view over one, and a tile as `tensor_map_load` does.
+    Elements outside the tensor are left out. Every thread of the block runs the op with
+    the same operands. The copy sees their earlier writes, and is complete when the op ends.
+
+    Any coordinates are right. TMA cannot start at a negative or unaligned one, and
+    overwrites up to 15 bytes past the end of a row. So the threads themselves store a box
+    that would do that.
+
+    ```mlir
+    !map = !qview.tensor_map<tiled, box = 16x32xf32>
+    !tile = memref<16x32xf32, #gpu.address_space<workgroup>>
+    func.func @example(%tile: !tile, %out: !map, %row: index, %column: index) {
+      qview.tensor_map_store %tile into %out[%row, %column] : !tile, !map
+      return
+    }
+    ```
+  }];
+  let arguments = (ins AnyMemRef:$tile, QView_ViewOrMap:$map, Variadic<Index>:$coordinates);
+  let assemblyFormat = [{
+    $tile `into` $map `[` $coordinates `]` attr-dict `:` type($tile) `,` type($map)
+  }];
+}
+
+def QView_TensorMapPrefetchOp
+    : QView_CopyOp<"tensor_map_prefetch", [AttrSizedOperandSegments]> {
+  let summary = "Asks for a box, or the descriptor itself, to be cached";
+  let description = [{
+    Takes coordinates as `tensor_map_load` does. With none, it fetches the descriptor.
+    Only the block's first thread acts.
+
+    ```mlir
+    !map = !qview.tensor_map<tiled, box = 64x96xi8>
+    func.func @example(%codes: !map, %row: index, %column: index) {
+      qview.tensor_map_prefetch %codes : !map
+      qview.tensor_map_prefetch %codes[%row, %column] : !map
+      return
+    }
+    ```
+  }];
+  let arguments = (ins QView_ViewOrMap:$map, Variadic<Index>:$coordinates,
+                       Variadic<Index>:$offsets);
+  let assemblyFormat = [{
+    $map (`[` $coordinates^ `]`)? (`offsets` `(` $offsets^ `)`)? attr-dict `:` type($map)
+  }];
+}
+
+def QView_QuantizedLoadOp : QView_CopyOp<"quantized_load", [AttrSizedOperandSegments]> {
+  let summary = "Starts a copy of a quantized tile, with its scales, into workgroup memory";
+  let description = [{
+    Fills each buffer of `tile` with the part of `source` that starts at `coordinates`, and
+    with zero bits outside it. The op is run and awaited as `tensor_map_load` is.
+
+    The codes come through the tensor map, which describes the source's codes as bytes.
+    The block's threads copy the scales, zero points and offsets, so those may have any
+    row pitch. Without a map they copy the codes too.
+
+    - The two views have one scheme, with plain scales, and no layouts. The tile has a
+      static shape, and dense buffers in workgroup memory, which may be swizzled.
+    - The coordinates provably start a block, or else a tile within one. With a map they
+      also start on 16 bytes of codes.
+
+    ```mlir
+    #mxfp4 = #qview.scheme<f4E2M1FN, block = [32], scale = f8E8M0FNU>
+    !weights = !qview.quantized_view<?x?xf16, #mxfp4, #qview.known_scale<none>>
+    !tile = !qview.quantized_view<16x128xf16, #mxfp4, #qview.known_scale<none>,
+        values = <space = workgroup, align = 128>, scales = <space = workgroup>>
+    !map = !qview.tensor_map<tiled, box = 16x64xi8>
+    func.func @example(%w: !weights, %codes: !map, %tile: !tile, %row: index,
+                       %full: !qview.barrier) {
+      %c0 = arith.constant 0 : index
+      qview.quantized_load %w[%row, %c0] through(%codes : !map) into %tile signal %full
+          : !weights, !tile
+      return
+    }
+    ```
+  }];
+  let arguments = (ins
+    QView_QuantizedViewType:$source,
+    Variadic<Index>:$coordinates,
+    Optional<QView_TensorMapType>:$map,
+    QView_QuantizedViewType:$tile,
+    QView_BarrierType:$barrier,
+    Optional<Index>:$slot);
+  let assemblyFormat = [{
+    $source `[` $coordinates `]` (`through` `(` $map^ `:` qualified(type($map)) `)`)?
+    `into` $tile `signal` custom<Barrier>($barrier, $slot, type($barrier)) attr-dict `:`
+    qualified(type($source)) `,` qualified(type($tile))
   }];
 }
 

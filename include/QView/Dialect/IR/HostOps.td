@@ -16,7 +16,7 @@ def QView_DequantizeOp
   let description = [{
     Stands in a host function, and becomes launches of generated kernels. The output
     has the view's shape and result type and any strides. Both lie in global memory,
-    and they must not overlap.
+    and they must not overlap. Where a layout leaves the stored tensor, the output is +0.
 
     ```mlir
     #mxfp6 = #qview.scheme<f6E2M3FN, block = [32], scale = f8E8M0FNU>
@@ -34,12 +34,41 @@ def QView_DequantizeOp
   let hasVerifier = 1;
 }
 
+def QView_QuantizeOp : QView_Op<"quantize", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Fills a view with the codes that stand for an array";
+  let description = [{
+    Stands in a host function, and becomes launches of generated kernels. The input has
+    the view's shape and result type and any strides, and the view is writable.
+
+    The op chooses and stores each block's scale, zero point and offset, as
+    `write_scale` does, and the global scale unless that is known. With `keep_scales`
+    it uses those that the view holds, and writes only codes. Views with layouts,
+    quantized scales or a whole scale need that.
+
+    ```mlir
+    #mxfp6 = #qview.scheme<f6E2M3FN, block = [32], scale = f8E8M0FNU>
+    !weights = !qview.quantized_view<?x?xf16, #mxfp6, #qview.known_scale<none>, writable = true>
+    func.func @shrink(%x: memref<?x?xf16>, %w: !weights) {
+      qview.quantize %x into %w : memref<?x?xf16> into !weights
+      return
+    }
+    ```
+  }];
+  let arguments = (ins AnyStridedMemRef:$input, QView_QuantizedViewType:$view,
+                       UnitAttr:$keep_scales);
+  let assemblyFormat = [{
+    $input `into` $view (`keep_scales` $keep_scales^)? attr-dict `:` type($input) `into`
+    qualified(type($view))
+  }];
+  let hasVerifier = 1;
+}
+
 def QView_TensorMapCreateOp : QView_Op<"tensor_map_create", [Pure]> {
   let summary = "Describes a memref to the TMA unit";
   let description = [{
     Stands in a host function; the runtime encodes the descriptor and checks the
-    driver's limits. The memref has the box's rank and element type, and its last
-    stride is 1.
+    driver's limits. The memref has the map's rank and element type, or f32 for tf32,
+    and its last stride is 1.
 
     ```mlir
     !map = !qview.tensor_map<tiled, box = 16x128xi8>

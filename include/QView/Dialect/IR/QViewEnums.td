@@ -31,8 +31,33 @@ def QView_MemorySpace : QView_Enum<"MemorySpace", "memory space", [
   I32EnumCase<"Workgroup", 1, "workgroup">
 ]>;
 
+def QView_ViewPart : QView_Enum<"ViewPart", "buffer of a quantized view", [
+  I32EnumCase<"Values", 0, "values">,
+  I32EnumCase<"Scales", 1, "scales">,
+  I32EnumCase<"Zeros", 2, "zeros">,
+  I32EnumCase<"Offsets", 3, "offsets">,
+  I32EnumCase<"ScaleScales", 4, "scale_scales">,
+  I32EnumCase<"ScaleZeros", 5, "scale_zeros">,
+  I32EnumCase<"ScaleOffsets", 6, "scale_offsets">,
+  I32EnumCase<"Global", 7, "global">
+]>;
+
+def QView_Rounding : I32EnumAttr<"Rounding", "rounding mode", [
+  I32EnumAttrCase<"NearestEven", 0, "to_nearest_even">,
+  I32EnumAttrCase<"NearestAway", 1, "to_nearest_away">,
+  I32EnumAttrCase<"TowardZero", 2, "toward_zero">
+]> {
+  let cppNamespace = "::qview";
+}
+
 def QView_TensorMapMode : QView_Enum<"TensorMapMode", "tensor map mode", [
-  I32EnumCase<"Tiled", 0, "tiled">
+  I32EnumCase<"Tiled", 0, "tiled">,
+  I32EnumCase<"Im2col", 1, "im2col">
+]>;
+
+def QView_TensorMapFill : QView_Enum<"TensorMapFill", "fill of a tensor map", [
+  I32EnumCase<"Zero", 0, "zero">,
+  I32EnumCase<"NaN", 1, "nan">
 ]>;
 
 #endif // QVIEW_DIALECT_IR_QVIEWENUMS_TD

@@ -7,13 +7,35 @@
 #ifndef QVIEW_DIALECT_IR_QVIEWOPS_H
 #define QVIEW_DIALECT_IR_QVIEWOPS_H
 
-#include "QView/Dialect/IR/QViewTypes.h"
+#include "QView/Dialect/IR/ViewGeometry.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/OpDefinition.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
+
+namespace qview {
+/// The type of `qview.with_scale`.
+mlir::Type withWholeScale(mlir::Type view);
+} // namespace qview
 
 #define GET_OP_CLASSES
 #include "QView/Dialect/IR/QViewOps.h.inc"
+
+namespace qview {
+
+/// Fails, at `op`, unless the plain or quantized `view` may be written.
+llvm::LogicalResult verifyWritable(mlir::Operation *op, mlir::Type view);
+
+/// Whether every thread of a block must run `op`, with the same operands.
+inline bool isCollective(mlir::Operation *op) {
+  return llvm::isa<BarrierCreateOp, BarrierCommitOp, BarrierWaitOp,
+                   QuantizedLoadOp, TensorMapLoadOp, TensorMapStoreOp>(op);
+}
+
+/// The number of lanes of a vector; 1 for a scalar.
+int64_t getLaneCount(mlir::Type type);
+
+} // namespace qview
 
 #endif // QVIEW_DIALECT_IR_QVIEWOPS_H

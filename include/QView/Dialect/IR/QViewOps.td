@@ -8,7 +8,10 @@
 #define QVIEW_DIALECT_IR_QVIEWOPS_TD
 
 include "QView/Dialect/IR/ViewOps.td"
+include "QView/Dialect/IR/AccessOps.td"
+include "QView/Dialect/IR/QueryOps.td"
 include "QView/Dialect/IR/DecodeOps.td"
+include "QView/Dialect/IR/ScalarOps.td"
 include "QView/Dialect/IR/CopyOps.td"
 include "QView/Dialect/IR/HostOps.td"
 

@@ -26,14 +26,10 @@ int64_t powerOfTwoIn(int64_t number);
 /// A power of two that provably divides an integer or index.
 int64_t knownDivisor(mlir::OpFoldResult value);
 
-/// For each op that takes a position in a view, the known divisor of its last
-/// index. Rewrites that replace blocks hide the facts, so they are gathered
-/// beforehand.
-using PositionDivisors = llvm::DenseMap<mlir::Operation *, int64_t>;
-PositionDivisors findPositionDivisors(mlir::Operation *root);
-
 /// The provable alignment of a memref's first element, in bytes.
 int64_t knownAlignment(mlir::Value memref);
+
+bool isKernelArgument(mlir::Value value);
 
 /// The alignment that a kernel may assume of a memref argument.
 int64_t getArgumentAlignment(mlir::MemRefType type);

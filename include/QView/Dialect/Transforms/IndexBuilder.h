@@ -65,6 +65,20 @@ public:
     return createOrFold<mlir::arith::AndIOp>(a, b);
   }
 
+  mlir::Value flag(bool value) {
+    return mlir::arith::ConstantIntOp::create(*this, value, 1);
+  }
+
+  mlir::Value product(mlir::ValueRange factors);
+  /// The row-major position of the element numbered `linear`.
+  llvm::SmallVector<mlir::Value> unravel(mlir::Value linear,
+                                         mlir::ValueRange extents);
+  /// Where a TMA copy with a swizzle of `span` bytes puts byte `offset` of a
+  /// tile.
+  mlir::Value swizzle(mlir::Value offset, int64_t span);
+  /// `pointer` plus `bytes`.
+  mlir::Value advance(mlir::Value pointer, Operand bytes);
+
   /// Converts between index and an integer of `bits` bits.
   mlir::Value toInteger(Operand a, unsigned bits) {
     return createOrFold<mlir::arith::IndexCastOp>(getIntegerType(bits),
@@ -79,10 +93,13 @@ public:
   using Yielder = llvm::function_ref<llvm::SmallVector<mlir::Value>()>;
 
   void when(mlir::Value condition, Body then, Body otherwise = nullptr);
-  mlir::ValueRange choose(mlir::Value condition, Yielder then,
-                          Yielder otherwise);
+  mlir::ValueRange choose(mlir::TypeRange types, mlir::Value condition,
+                          Yielder then, Yielder otherwise);
   void loop(Operand from, Operand to, Operand step,
             llvm::function_ref<void(mlir::Value)> body);
+  /// Shares the positions of `shape` among the threads of the block.
+  void loopTogether(llvm::ArrayRef<int64_t> shape,
+                    llvm::function_ref<void(mlir::ValueRange)> body);
 
 private:
   template <typename OpType>

@@ -26,24 +26,28 @@ def CheckBarriersPass : Pass<"qview-check-barriers"> {
   }];
 }
 
-def SplitCheckedReadsPass : Pass<"qview-split-checked-reads"> {
-  let summary = "Turn checked and masked reads into branches around plain reads";
-  let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect",
-    "::mlir::vector::VectorDialect"
-  ];
+def SpecializePass : Pass<"qview-specialize"> {
+  let summary = "Load a scale once for all the reads that share it";
+  let description = [{
+    Where plain reads provably lie in one block, throughout a loop or in one stretch of
+    code, they become reads of a view with `#qview.known_scale<whole>`, and one
+    `qview.effective_scale` comes before them all. The scales must not change
+    meanwhile: the view is a read-only kernel argument, or nothing is written.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect"];
 }
 
 def ExpandViewsPass : Pass<"qview-expand-views"> {
-  let summary = "Turn views into their fields, and reads into loads and decodes";
+  let summary = "Turn views into their fields, and accesses into loads and stores";
   let description = [{
-    Loads are as wide, and scales as few, as the view's type and the index arithmetic
-    prove safe. Checked and masked reads must have been split. The signature of a
-    kernel stays, with a cast from each view to its fields.
+    Folds each chain of layouts into one address. Accesses are as wide, and scales and
+    bounds tests as few, as the view's type and the index arithmetic prove safe. The
+    signature of a kernel stays, with a cast from each view to its fields.
   }];
   let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
-    "::mlir::vector::VectorDialect"
+    "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
   ];
 }
 

@@ -1,4 +1,4 @@
-//===- ViewFields.h - What a view is at run time ----------------*- C++ -*-===//
+//===- ViewFields.h - What a view lowers to ---------------------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -7,23 +7,13 @@
 #ifndef QVIEW_DIALECT_TRANSFORMS_VIEWFIELDS_H
 #define QVIEW_DIALECT_TRANSFORMS_VIEWFIELDS_H
 
-#include "QView/Dialect/IR/QViewTypes.h"
+#include "QView/Dialect/IR/ViewGeometry.h"
 
 namespace qview {
 
-struct ViewField {
-  enum Kind { Values, Scales, GlobalScale, KnownScale, Size };
-
-  Kind kind;
-  /// An LLVM pointer, f32 or index.
-  mlir::Type type;
-  /// For `Size`.
-  unsigned axis = 0;
-};
-
-/// The values that a view lowers to. Their order is part of the kernel calling
-/// convention.
-llvm::SmallVector<ViewField> getViewFields(QuantizedViewType view);
+/// The type of each of a view's fields: an LLVM pointer, f32, index, or a plain
+/// view's storage.
+llvm::SmallVector<mlir::Type> getFieldTypes(mlir::Type view);
 
 } // namespace qview
 

@@ -1,5 +1,5 @@
-// RUN: qview-opt %s --qview-split-checked-reads \
-// RUN:   | FileCheck %s --implicit-check-not=quantized_read
+// RUN: qview-opt %s --qview-expand-views \
+// RUN:   | FileCheck %s --implicit-check-not=qview.decode
 
 #int4 = #qview.scheme<si4, block = [32], scale = f16>
 !even = !qview.quantized_view<?xf16, #int4, #qview.known_scale<none>, multiple_of = [4]>
@@ -7,7 +7,7 @@
 // CHECK-LABEL: @all_or_nothing
 // CHECK: %[[ZERO:.*]] = arith.constant dense<0.000000e+00> : vector<4xf16>
 // CHECK: arith.cmpi ult
-// CHECK: qview.quantized_read {{.*}} -> vector<4xf16>
+// CHECK: qview.decode {{.*}} -> vector<4xf16>
 // CHECK: else
 // CHECK-NEXT: scf.yield %[[ZERO]]
 func.func @all_or_nothing(%w: !even, %n: index) -> vector<4xf16> {
@@ -18,10 +18,10 @@ func.func @all_or_nothing(%w: !even, %n: index) -> vector<4xf16> {
 }
 
 // CHECK-LABEL: @in_pieces
-// CHECK: qview.quantized_read {{.*}} -> vector<8xf16>
+// CHECK: qview.decode {{.*}} -> vector<8xf16>
 // CHECK: else
-// CHECK-NEXT: vector.to_elements %arg2
-// CHECK-COUNT-2: qview.quantized_read {{.*}} -> vector<4xf16>
+// CHECK-NEXT: vector.to_elements %arg4
+// CHECK-COUNT-2: qview.decode {{.*}} -> vector<4xf16>
 func.func @in_pieces(%w: !even, %n: index, %fallback: vector<8xf16>) -> vector<8xf16> {
   %c8 = arith.constant 8 : index
   %i = arith.muli %n, %c8 : index

@@ -1,4 +1,4 @@
-//===- Fp4Table.cpp - FP4 codes as indices into registers -----------------===//
+//===- Tables.cpp - Look-ups of 4-bit codes in registers ------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -27,6 +27,13 @@ static Value interleave(RegisterBuilder &b, Value even, Value odd,
                    {byte, kSecond + byte, byte + 1, kSecond + byte + 1});
 }
 
+/// The low bytes of four halves, and their high bytes.
+static std::pair<Value, Value> splitBytes(RegisterBuilder &b, Value first,
+                                          Value second) {
+  return {b.permute(first, second, {0, 2, kSecond, kSecond + 2}),
+          b.permute(first, second, {1, 3, kSecond + 1, kSecond + 3})};
+}
+
 Fp4Table::Fp4Table(RegisterBuilder &b, Type half,
                    function_ref<Value(Value)> transform) {
   auto entries = [&](uint64_t code) {
@@ -40,9 +47,8 @@ Fp4Table::Fp4Table(RegisterBuilder &b, Type half,
   };
   for (uint64_t i : {0, 1}) {
     Value first = entries(4 * i);
-    Value second = entries(4 * i + 2);
-    lowBytes[i] = b.permute(first, second, {0, 2, kSecond, kSecond + 2});
-    highBytes[i] = b.permute(first, second, {1, 3, kSecond + 1, kSecond + 3});
+    std::tie(lowBytes[i], highBytes[i]) =
+        splitBytes(b, first, entries(4 * i + 2));
   }
 }
 
@@ -61,4 +67,37 @@ void Fp4Table::lookUp(RegisterBuilder &b, const Codes &codes, unsigned first,
   pairs.push_back(b.asPair(interleave(b, low, high, 0), entryType));
   if (first + 2 < codes.count)
     pairs.push_back(b.asPair(interleave(b, low, high, 1), entryType));
+}
+
+ScaledTable::ScaledTable(RegisterBuilder &b, ArrayRef<float> entries,
+                         Value scale, Type half)
+    : half(half) {
+  auto scaled = [&](size_t code) {
+    Value pair =
+        b.constantPair(b.getF32Type(), entries[code], entries[code + 1]);
+    return b.asWord(b.cast(b.multiply(pair, b.pairOf(scale, scale)), half));
+  };
+  for (size_t i = 0; i < lowBytes.size(); ++i) {
+    Value first = scaled(4 * i);
+    std::tie(lowBytes[i], highBytes[i]) =
+        splitBytes(b, first, scaled(4 * i + 2));
+  }
+}
+
+void ScaledTable::lookUp(RegisterBuilder &b, const Codes &codes, unsigned first,
+                         SmallVectorImpl<Value> &pairs) const {
+  Value word = codes.words[first / 8];
+  unsigned shift = first / 4 % 2 * 16;
+  Value index = b.shiftRight(b.mask(word, 0x77777777), shift);
+  // A code's top bit chooses between the two halves of the table.
+  Value choice = b.shiftRight(
+      b.maskXor(b.shiftRight(word, 1), 0x44444444, b.word(0x32103210)), shift);
+  auto pick = [&](const std::array<Value, 4> &bytes) {
+    Value lower = b.permute(bytes[0], bytes[1], index);
+    return b.permute(lower, b.permute(bytes[2], bytes[3], index), choice);
+  };
+  Value low = pick(lowBytes), high = pick(highBytes);
+  pairs.push_back(b.asPair(interleave(b, low, high, 0), half));
+  if (first + 2 < codes.count)
+    pairs.push_back(b.asPair(interleave(b, low, high, 1), half));
 }

@@ -1,0 +1,1 @@
+add_qview_library(UpstreamToQView RaiseCasts.cpp USES_MLIR LINK QViewDialect)

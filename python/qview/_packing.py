@@ -1,0 +1,82 @@
+"""Where a buffer's entries lie: the Python side of `#qview.digits`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from . import _checks
+from ._errors import ArgumentError
+from ._layouts import Layout
+
+#: Longer strides are passed at run time. Shorter ones decide which loads are possible.
+_LONGEST_STATIC_STRIDE = 256
+Digit = int | tuple[int, int]
+
+
+@dataclass(frozen=True, init=False)
+class Packing:
+    """The first bit of each entry, as `offset` plus a sum of digits times strides in bits.
+
+    Each axis lists the digits of its coordinate, fastest first, as `(extent, stride)`, and ends
+    with the lone stride of what is left: `[(8, 4), 1024]`.
+    """
+
+    __module__ = "qview"
+
+    #: An extent and a stride for each digit. The last digit of an axis has the extent 0.
+    axes: tuple[tuple[tuple[int, ...], ...], ...]
+    offset: int
+
+    def __init__(self, *axes: Sequence[Digit] | int, offset: int = 0) -> None:
+        def digits(axis: Sequence[Digit] | int) -> tuple[tuple[int, ...], ...]:
+            *inner, last = _checks.sequence(axis) or (None,)
+            pairs = [_checks.integers("a digit's extent and stride", digit, 2) for digit in inner]
+            for extent, _ in pairs:
+                _checks.integer("a digit's extent", extent, 1)
+            return (*pairs, (0, _checks.integer("an axis's last stride", last, 0)))
+
+        object.__setattr__(self, "axes", tuple(map(digits, axes)))
+        object.__setattr__(self, "offset", _checks.integer("offset", offset, 0))
+
+    @staticmethod
+    def along(axis: int, shape: Sequence[int], bits: int, word_bits: int = 32) -> Packing:
+        """Words that each hold neighbours on `axis`, lowest bits first, in a row-major array."""
+        extents = list(_checks.integers("shape", shape, low=0))
+        axis = _checks.integer("axis", axis, -len(extents), len(extents) - 1) % len(extents)
+        bits = _checks.integer("bits", bits, 1, _checks.integer("word_bits", word_bits, 1))
+        count = word_bits // bits
+        extents[axis] = -(-extents[axis] // count)
+        axes: list[list[Digit]] = [
+            [word_bits * math.prod(extents[later:])] for later in range(1, len(extents) + 1)
+        ]
+        axes[axis].insert(0, (count, bits))
+        return Packing(*axes)
+
+
+def as_layout(packing: Packing, part: str, rank: int) -> Layout:
+    if len(packing.axes) != rank:
+        raise ArgumentError(f"packing: expected {rank} axes for {part}, got {len(packing.axes)}")
+
+    def spell(extent: int, stride: int) -> str:
+        is_static = stride <= _LONGEST_STATIC_STRIDE
+        text = str(stride) if is_static else f"?*{math.gcd(stride, 128)}"
+        return f"{extent}: {text}" if extent else text
+
+    lists = [f"[{', '.join(spell(*digit) for digit in axis)}]" for axis in packing.axes]
+    numbers = (*(n for axis in packing.axes for digit in axis for n in digit), packing.offset)
+    return Layout(
+        part, numbers, None, f"#qview.digits<{', '.join(lists)}, offset {packing.offset}>"
+    )
+
+
+def count_bytes(packing: Packing, shape: tuple[int, ...], bits: int) -> int:
+    """Enough for every entry, in whole 32-bit words."""
+    end = packing.offset + bits
+    for digits, size in zip(packing.axes, shape, strict=False):
+        rest = size - 1
+        for extent, stride in digits:
+            end += (min(rest, extent - 1) if extent else rest) * max(stride, 0)
+            rest //= extent or 1
+    return 0 if 0 in shape else -(-end // 32) * 4

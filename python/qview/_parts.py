@@ -1,0 +1,84 @@
+"""Checks the buffers of a quantized tensor, and gives them its rank."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from . import _arrays
+from ._arrays import Array, numpy_dtype
+from ._errors import ArgumentError
+from ._scheme import packed_shape
+from ._types import TYPES
+
+Shape = tuple[int, ...]
+
+
+def to_float32(what: str, value: Any) -> float:
+    if _arrays.is_array(value) or isinstance(value, np.generic):
+        host = np.asarray(value) if isinstance(value, np.generic) else _arrays.to_numpy(what, value)
+        value = host.item() if host.size == 1 else host
+    if not isinstance(value, numbers.Real):
+        raise ArgumentError(f"{what}: expected one number, got {value!r}")
+    with np.errstate(over="ignore"):
+        return float(np.float32(float(value)))
+
+
+def _exactly(what: str, value: object, dtype: str) -> Array:
+    """An array of no axes. Only float32 may round the number."""
+    number = to_float32(what, value)
+    with np.errstate(all="ignore"):
+        array = np.array(number, np.float32).astype(numpy_dtype(dtype))
+    if dtype != "float32" and float(array) != number:
+        raise ArgumentError(f"{what}: expected a {dtype} value, got {number}")
+    return array
+
+
+def global_array(array: Array) -> Array:
+    found = _arrays.describe("global_scale", array)
+    if found.dtype != "float32":
+        raise ArgumentError(f"global_scale: expected a number or float32, got {found.dtype}")
+    return _arrays.with_shape("global_scale", array, found, ())
+
+
+def floats(name: str, array: Array | float, dtype: str, shape: Shape, context: str) -> Array:
+    """Scales or offsets."""
+    if isinstance(array, np.generic) and array.dtype.name in (dtype, "uint8"):
+        array = np.asarray(array)
+    elif isinstance(array, numbers.Real):
+        array = _exactly(name, array, dtype)
+    found = _arrays.describe(name, array)
+    allowed = (dtype, "uint8") if TYPES[dtype].bits == 8 else (dtype,)
+    if found.dtype not in allowed:
+        raise ArgumentError(f"{name}: expected {' or '.join(allowed)}, got {found.dtype}")
+    return _arrays.with_shape(name + context, array, found, shape)
+
+
+def codes(name: str, array: Array, element: str, shape: Shape, context: str) -> Array:
+    found = _arrays.describe(name, array)
+    if found.dtype == "uint8":
+        return _arrays.with_shape(name + context, array, found, packed_shape(element, shape))
+    if found.dtype != element:
+        raise ArgumentError(f"{name}: expected packed uint8, got {found.dtype}")
+    if TYPES[element].bits < 8:
+        raise ArgumentError(
+            f"{name}: expected codes packed into uint8, got {element} with one code in each byte;"
+            " qview.quantize packs them"
+        )
+    return _arrays.with_shape(name + context, array, found, shape)
+
+
+def zero_points(array: Array | float, element: str, shape: Shape, context: str) -> Array:
+    """They are few, so a number, or an array of a type narrower than a byte, is packed here."""
+    if isinstance(array, np.generic) and array.dtype.name in (element, "uint8"):
+        array = np.asarray(array)
+    elif isinstance(array, numbers.Real):
+        array = np.full(shape, _exactly("zeros", array, element))
+    bits = TYPES[element].bits
+    if bits < 8 and isinstance(array, np.ndarray) and array.dtype.name == element:
+        spaced = _arrays.with_shape(
+            "zeros" + context, array, _arrays.describe("zeros", array), shape
+        )
+        stream = np.unpackbits(spaced.view(np.uint8)[..., None], -1, bits, "little")
+        array = np.packbits(stream.reshape(*shape[:-1], shape[-1] * bits), -1, "little")
+    return codes("zeros", array, element, shape, context)
