@@ -33,7 +33,7 @@ def dtype_of(name: str) -> np.dtype[Any]:
 
 
 def code_type(element: str) -> np.dtype[Any]:
-    return np.dtype(np.uint16 if BITS[element] > 8 else np.uint8)
+    return np.dtype(np.uint16 if BITS.get(element) == 16 else np.uint8)
 
 
 def limits_of(name: str) -> tuple[float, float]:

@@ -17,12 +17,19 @@ import qview
 PAGE = Path(__file__).parents[2] / "docs/simulator.md"
 TABLE = re.compile(r"(?<=<!-- confirmations -->\n).*?(?=<!-- end -->)", re.DOTALL)
 CHIPS = ["sm_80", "sm_89", "sm_90a", "sm_100a", "sm_120a"]
+CONVERSION_TESTS = Path(__file__).parents[1] / "Conversion"
+SAMPLES = {
+    "QViewToNVGPU/instructions.mlir": "sm_90a",
+    "QViewToNVGPU/cp-async.mlir": "sm_80",
+    "ScalarsToNVVM/convert.mlir": "sm_100a",
+}
 
 ARITHMETIC = "(add|sub|mul|mad|fma|div|min|max|abs|neg)"
 TENSOR = r"cp\.async\.bulk\.tensor\.\dd"
 # The first pattern that matches the start of an instruction names its family.
 FAMILIES = {
     "`f32x2` arithmetic": rf"{ARITHMETIC}\..*f32x2",
+    "Mixed f32 and half arithmetic": r"(add|sub|fma)\..*f32\.b?f16",
     "f16 arithmetic": rf"{ARITHMETIC}(\..*)?\.f16",
     "bf16 arithmetic": rf"{ARITHMETIC}(\..*)?\.bf16",
     "f32 and f64 arithmetic": rf"({ARITHMETIC}|rcp|sqrt|copysign|testp)(\..*)?\.f(32|64)",
@@ -86,16 +93,22 @@ def families_in(ptx):
 
 
 def emitted_by_qview():
-    """The families in `dequantize`, whose variants hold reads, TMA and barriers."""
+    """The families in the generated kernels, and in the copies and scalars that those lack."""
     found = set()
+    for name, chip in SAMPLES.items():
+        source = (CONVERSION_TESTS / name).read_text(encoding="utf-8")
+        kernel = qview.compile(source, chip, cp_async=chip == "sm_80", cache=False)
+        found.update(families_in(kernel.ptx))
     schemes = [qview.Scheme.named(name) for name in ("mxfp4", "mxfp6_e2m3", "mxfp8_e5m2", "nvfp4")]
     schemes += [qview.Scheme("int4", (1, 128), "float16"), qview.Scheme("int8", (1, 32), "float32")]
     for scheme in schemes:
         tensor = qview.quantize(np.ones((1, 128), np.float32), scheme)
         for dtype, result in (("float16", "f16"), ("bfloat16", "bf16"), ("float32", "f32")):
             view, out = tensor.mlir_type(dtype), f"memref<?x?x{result}>"
-            source = f"""func.func @expand(%w: {view}, %out: {out}) {{
+            writable = tensor.mlir_type(dtype, writable=True)
+            source = f"""func.func @expand(%w: {view}, %out: {out}, %back: {writable}) {{
                 qview.dequantize %w into %out : {view} into {out}
+                qview.quantize %out into %back : {out} into {writable}
                 return
             }}"""
             for chip in CHIPS:

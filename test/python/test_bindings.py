@@ -83,6 +83,25 @@ def test_quantized_view():
     assert (full.multiple_of, full.values.align, full.scales.align) == ([32], 4, 2)
 
 
+def test_layouts():
+    view = ir.Type.parse("!qview.view<memref<6x8xf32>>")
+    diagonal = ir.AffineMap.get(1, 0, [ir.AffineDimExpr.get(0)] * 2)
+    steps = [
+        (qv.PermuteAttr.get([1, 0]), [8, 6]),
+        (qv.SliceAttr.get([None, 0], [4, 3], [1, 2]), [4, 3]),
+        (qv.AffineAttr.get([3], diagonal), [3]),
+        (qv.StridedAttr.get(0, [2, 2], [1, 1]), [2, 2]),
+        (qv.BroadcastAttr.get([5, 2, 2]), [5, 2, 2]),
+        (qv.ReshapeAttr.get([20]), [20]),
+        (qv.TileAttr.get([8]), [3, 8]),
+        (qv.GatherAttr.get(0, None), [None, 8]),
+    ]
+    for layout, shape in steps:
+        view = view.with_layout(layout)
+        assert list(view.shape) == shape
+    assert str(qv.DigitsAttr.get([[(2, -4), 8]], 4)) == "#qview.digits<[2: -4, 8], offset 4>"
+
+
 def test_other_types():
     i8, fp6 = ir.IntegerType.get_signless(8), ir.Float6E2M3FNType.get()
     packed = ir.Type.parse("!qview.packed<16 x f6E2M3FN>")

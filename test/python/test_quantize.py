@@ -86,6 +86,32 @@ def test_the_largest_magnitude_takes_the_largest_code(element, x, scale, packed)
     assert (w.scales.tolist(), w.values.tolist()) == ([scale], packed)
 
 
+@pytest.mark.parametrize("block", [None, (32,), (1, None), (2, 5)], ids=str)
+@pytest.mark.parametrize("offset", [None, "float16"])
+@pytest.mark.parametrize("element", ["uint4", "int8", "uint16"])
+def test_min_max_rule(element, offset, block):
+    x = spread_values((5, 96)) + np.float32(3)
+    options = {"offset": offset} if offset else {"stores_zeros": True}
+    expected = oracle.quantize_min_max(x, oracle.Format(element, "float16", block, **options))
+    w = qview.quantize(x, qview.Scheme(element, block, "float16", **options))
+    assert_same_tensor(w, expected)
+    if offset:
+        oracle.assert_same_bits(w.offsets, expected.offsets)
+    else:
+        np.testing.assert_array_equal(w.zeros, oracle.pack(expected.zeros, oracle.BITS[element]))
+
+
+def test_unsigned_codes_get_a_zero_point():
+    w = qview.quantize(np.float32([-6, 0, 2, 24]), qview.Scheme("uint4"))
+    assert (w.scales.tolist(), w.zeros.tolist(), w.values.tolist()) == ([2], [3], [0x30, 0xF4])
+
+
+def test_a_table_takes_the_nearest_entry():
+    scheme = qview.Scheme("uint2", table=[-1, -0.25, 0.5, 1])
+    w = qview.quantize(np.float32([-8, -4, 1, 1.5, 7, 5]), scheme)
+    assert w.dequantize().tolist() == [-8, -2, -2, 4, 8, 4]
+
+
 def test_a_dividing_global_scale_is_the_reciprocal():
     x = np.full(16, 0.75, np.float32)
     w = qview.quantize(x, qview.Scheme("float4_e2m1fn", 16, "float8_e4m3fn", "div"))
