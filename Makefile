@@ -64,7 +64,8 @@ fuzz: build
 	build/bin/ptx-fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=30 -artifact_prefix=build/fuzz/ \
 	  build/fuzz/corpus test/fuzz/seeds
 
-# BENCH names some of the scripts in bench/, as in BENCH="decode sectors".
+# BENCH names some of the scripts in bench/, as in BENCH="decode sectors". With --write
+# among them, it also updates docs/performance.md.
 bench: build
 	@$(PEER_PYTHON) bench/run.py $(BENCH)
 
