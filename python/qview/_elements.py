@@ -92,7 +92,7 @@ class Element:
         floats = [name for name in _NAMES if "float" in name or name == "tf32"]
         is_tf32 = _checks.one_of("a type with limits", self.name, floats) == "tf32"
         dtype = _arrays.numpy_dtype("float32" if is_tf32 else self.name)
-        info: Any = ml_dtypes.finfo(dtype)
+        info: Any = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
         fraction = 10 if is_tf32 else int(info.nmant)
         largest = (2 - 2.0**-10) * 2.0**127 if is_tf32 else float(info.max)
         normal = float(info.smallest_normal)

@@ -131,7 +131,7 @@ def test_questions_about_a_map(target):
     questions += ["len %map", "buffer_len %map", "vector_size %map"]
     questions += [f"coordinate %map[{axis}] at %offset" for axis in range(3)]
     answers = "".join(f"%a{i} = qview.{q} : !map\n" for i, q in enumerate(questions))
-    count = len(questions)
+    count, names = len(questions), ", ".join(f"%a{i}" for i in range(len(questions)))
     kernel = target.compile(f"""
       !given = !qview.tensor_map<tiled, box = 1x2x4xf32>
       !map = !qview.tensor_map<tiled, box = 1x2x4xtf32>
@@ -141,7 +141,7 @@ def test_questions_about_a_map(target):
           %back = qview.tensor_map_of %view : !qview.view<!given>
           %map = qview.downcast %back : !given to !map
           {answers}
-          %all = vector.from_elements {", ".join(f"%a{i}" for i in range(count))} : vector<{count}xindex>
+          %all = vector.from_elements {names} : vector<{count}xindex>
           %c0 = arith.constant 0 : index
           vector.store %all, %out[%c0] : memref<{count}xindex>, vector<{count}xindex>
           gpu.return

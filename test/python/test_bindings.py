@@ -84,7 +84,10 @@ def test_quantized_view():
 
 
 def test_layouts():
-    view = ir.Type.parse("!qview.view<memref<6x8xf32>>")
+    plain = qv.ViewType.get(ir.Type.parse("memref<6xf32>")).with_layout(qv.TileAttr.get([4]))
+    assert str(plain) == "!qview.view<memref<6xf32> to #qview.tile<4>>"
+
+    view = ir.Type.parse(f"!qview.quantized_view<6x8xf32, {MXFP4}, {NONE}>")
     diagonal = ir.AffineMap.get(1, 0, [ir.AffineDimExpr.get(0)] * 2)
     steps = [
         (qv.PermuteAttr.get([1, 0]), [8, 6]),

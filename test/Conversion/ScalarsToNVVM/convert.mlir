@@ -23,12 +23,12 @@ gpu.module @kernels {
     gpu.return
   }
 
-  // NATIVE-LABEL: .entry ties_away
-  // NATIVE: cvt.rna.tf32.f32
-  // PLAIN-LABEL: .entry ties_away
-  // PLAIN: cvt.rna.tf32.f32
-  gpu.func @ties_away(%x: f32, %out: memref<!qview.tf32>) kernel {
-    %y = qview.convert %x to_nearest_away : f32 to !qview.tf32
+  // NATIVE-LABEL: .entry to_tf32
+  // NATIVE: cvt.rn.tf32.f32
+  // PLAIN-LABEL: .entry to_tf32
+  // PLAIN-NOT: cvt{{.*}}tf32
+  gpu.func @to_tf32(%x: f32, %out: memref<!qview.tf32>) kernel {
+    %y = qview.convert %x : f32 to !qview.tf32
     memref.store %y, %out[] : memref<!qview.tf32>
     gpu.return
   }
