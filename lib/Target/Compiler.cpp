@@ -34,9 +34,8 @@ struct StageReporter : PassInstrumentation {
 } // namespace
 
 std::string_view qview::withoutByteOrderMark(std::string_view source) {
-  StringRef text = source;
-  text.consume_front("\xEF\xBB\xBF");
-  return text;
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  return source.substr(source.starts_with(mark) ? mark.size() : 0);
 }
 
 static CompileDiagnostic describe(const Diagnostic &diagnostic,

@@ -11,12 +11,20 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _arrays, _checks, _runtime
+from ._errors import ArgumentError
 from ._types import TYPES, mlir_name, name_of
 
 _NAMES = (*TYPES, "tf32")
 _ALIASES = {"e2m3": "float6_e2m3fn", "e3m2": "float6_e3m2fn"}
 #: In the order of `QViewSupport`.
 _LEVELS = ("none", "emulated", "native")
+
+
+def _as_array(what: str, numbers: npt.ArrayLike, dtype: type) -> npt.NDArray[Any]:
+    try:
+        return np.asarray(numbers, dtype, order="C")
+    except (OverflowError, TypeError, ValueError) as error:
+        raise ArgumentError(f"{what}: {error}") from None
 
 
 class Support(NamedTuple):
@@ -115,13 +123,13 @@ class Element:
 
     def to_bits(self, values: npt.ArrayLike, *, ties_away: bool = False) -> npt.NDArray[Any]:
         """Rounds float64 values once, as `qview.convert` does, and gives the bits as stored."""
-        doubles = np.asarray(values, np.float64, order="C")
+        doubles = _as_array("values", values, np.float64)
         bits = np.empty(doubles.shape, np.uint32)
         _runtime.encode(self.mlir, doubles, bool(ties_away), bits)
         return bits.astype(f"u{self.size}")
 
     def from_bits(self, bits: npt.ArrayLike) -> npt.NDArray[np.float32]:
-        words = np.asarray(bits, np.uint32, order="C")
+        words = _as_array("bits", bits, np.uint32)
         doubles = np.empty(words.shape, np.float64)
         _runtime.decode(self.mlir, words, doubles)
         return doubles.astype(np.float32)

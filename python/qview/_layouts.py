@@ -90,7 +90,9 @@ def _sliced(chain: Chain, shape: Shape, ranges: Sequence[range]) -> Chain:
 
 def _gathered(chain: Chain, shape: Shape, axis: int, indices: Array) -> Chain:
     if not _arrays.is_array(indices):
-        indices = np.array(indices, None if len(indices) else np.int32)
+        if any(isinstance(index, bool) for index in indices):
+            raise ArgumentError("index: expected integers, got a mask; use numpy.flatnonzero")
+        indices = np.array(_checks.integers("index", indices), np.int64)
     found = _arrays.describe("index", indices)
     usable = "int" in found.dtype if found.gpu is None else found.dtype == "int32"
     if len(found.shape) != 1 or not usable:
@@ -109,7 +111,7 @@ def _gathered(chain: Chain, shape: Shape, axis: int, indices: Array) -> Chain:
 
 
 def _is_list(entry: Any) -> bool:
-    return isinstance(entry, list) or (_arrays.is_array(entry) and len(entry.shape) > 0)
+    return isinstance(entry, list | range) or (_arrays.is_array(entry) and len(entry.shape) > 0)
 
 
 def _without_ellipsis(key: Any, rank: int) -> list[Any]:

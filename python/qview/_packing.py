@@ -80,3 +80,20 @@ def count_bytes(packing: Packing, shape: tuple[int, ...], bits: int) -> int:
             end += (min(rest, extent - 1) if extent else rest) * max(stride, 0)
             rest //= extent or 1
     return 0 if 0 in shape else -(-end // 32) * 4
+
+
+def check_disjoint(packing: Packing, part: str, shape: tuple[int, ...], bits: int) -> None:
+    """Each digit must step over all that the digits with shorter strides reach."""
+    steps = []
+    for digits, rest in zip(packing.axes, shape, strict=False):
+        for extent, stride in digits:
+            steps.append((abs(stride), min(rest, extent or rest)))
+            rest = -(-rest // (extent or 1))
+    reach = bits
+    for stride, count in sorted(steps):
+        if count > 1 and stride < reach:
+            raise ArgumentError(
+                f"packing: expected room for each {bits}-bit entry of {part}, but a stride of"
+                f" {stride} bits lies within the {reach} that shorter ones cover"
+            )
+        reach += stride * max(count - 1, 0)

@@ -54,6 +54,15 @@ def floats(name: str, array: Array | float, dtype: str, shape: Shape, context: s
     return _arrays.with_shape(name + context, array, found, shape)
 
 
+def check_words(name: str, array: Array, dtype: str) -> None:
+    """A buffer with a `Packing` is read as bytes, but other floats are surely a mistake."""
+    found = _arrays.describe(name, array).dtype
+    if found != dtype and "int" not in found:
+        raise ArgumentError(
+            f"{name}: expected {dtype}, or integers that hold the bits; got {found}"
+        )
+
+
 def codes(name: str, array: Array, element: str, shape: Shape, context: str) -> Array:
     found = _arrays.describe(name, array)
     if found.dtype == "uint8":

@@ -10,7 +10,7 @@ from . import _arrays, _checks
 from ._arrays import Array
 from ._errors import ArgumentError
 from ._kernel import Kernel, compile, default_chip
-from ._packing import Packing, count_bytes
+from ._packing import Packing, check_disjoint, count_bytes
 from ._parts import to_float32
 from ._scheme import Scheme, packed_shape, resolve, scales_shape
 from ._tensor import QuantizedTensor, memref_type, packings_of
@@ -49,6 +49,7 @@ def quantize(
 
     def new(part: str, dtype: str, shape: tuple[int, ...]) -> Array:
         if part in packings:
+            check_disjoint(packings[part], part, shape, TYPES[dtype].bits)
             dtype, shape = "uint8", (count_bytes(packings[part], shape, TYPES[dtype].bits),)
         elif part in ("values", "zeros"):
             dtype, shape = "uint8", packed_shape(dtype, shape)
@@ -104,9 +105,11 @@ def _read(array: Array) -> tuple[Array, _arrays.Description]:
 
 
 def _for_chosen_scales(scheme: Scheme, has_other_parts: bool) -> Scheme:
-    if has_other_parts or isinstance(scheme.scale, Scheme):
+    if has_other_parts:
+        raise ArgumentError("scales: expected them beside zeros or offsets; give all, or none")
+    if isinstance(scheme.scale, Scheme):
         raise ArgumentError(
-            "scales: expected them beside zeros or offsets, and where they are quantized; got None"
+            "scales: expected a QuantizedTensor, since quantized ones are not chosen"
         )
     # Unsigned codes can stand for negative values only with a zero point.
     if scheme.element.startswith("uint") and scheme.is_symmetric:

@@ -75,6 +75,14 @@ class QuantizedTensor:
             if part in packings and array is not None and (part != "scales" or whole_scale is None)
         )
         self._chain: _layouts.Chain = ()
+        for part, array, dtype in (
+            ("values", values, scheme.element),
+            ("scales", scales, scheme.scale),
+            ("zeros", zeros, scheme.element),
+            ("offsets", offsets, scheme.offset),
+        ):
+            if part in packings and array is not None and isinstance(dtype, str):
+                _parts.check_words(part, array, dtype)
         gpu = _arrays.describe("values", values).gpu
         self._device = None if gpu is None else f"cuda:{gpu}"
         if "values" in packings:
@@ -211,7 +219,10 @@ class QuantizedTensor:
         return self._with_chain(_layouts.indexed(self._chain, self.shape, key))
 
     def mlir_type(self, dtype: object = "float32", *, writable: bool = False) -> str:
-        """The type of a kernel argument that takes this tensor, or one like it in another shape."""
+        """The type of a kernel argument that takes this tensor, or one like it in another shape.
+
+        With layouts, the type also holds their kinds, and which numbers are multiples of 32.
+        """
         parameters = self._parameters + ", writable = true" * writable
         return _view_type(len(self.shape), _result(dtype), parameters)
 

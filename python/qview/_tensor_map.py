@@ -22,7 +22,7 @@ class TensorMap:
 
     Make one with `tiled` or `im2col`. Every list has the outermost axis first. The options are
     those of `!qview.tensor_map`: `swizzle`, `element_strides`, `fill`, `interleave` and
-    `l2_promotion`. With `tf32`, a load rounds float32 elements to tf32.
+    `l2_promotion`. With `tf32`, `load` and `store` round float32 elements to tf32.
     """
 
     __module__ = "qview"

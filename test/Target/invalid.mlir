@@ -199,3 +199,15 @@ func.func @returns(%w: !row, %out: memref<?xf16>, %i: index) -> index {
   qview.dequantize %w into %out : !row into memref<?xf16>
   return %i : index
 }
+
+// -----
+!map = !qview.tensor_map<tiled, box = 4x8xf32>
+!window = !qview.view<!map to #qview.slice<at [0, 1] size [8, 64]> to #qview.tile<4, 8>>
+gpu.module @kernels {
+  gpu.func @unaligned_window(%window: !window, %i: index) kernel {
+    %c0 = arith.constant 0 : index
+    // expected-error @+1 {{the layouts make the last coordinate 1 past an aligned one}}
+    qview.tensor_map_prefetch %window[%i, %i, %c0, %c0] : !window
+    gpu.return
+  }
+}

@@ -146,3 +146,49 @@ def test_loops_within_a_block_and_across_blocks(count):
     tensor, out = random_tensor(view, (32 * count,)), unwritten(32 * count, "float16")
     kernel.launch(argument(tensor, view), out, grid=1, block=32)
     oracle.assert_same_bits(out, tensor.dequantize("float16"))
+
+
+@pytest.mark.parametrize("bounds", ["", "checked"])
+@pytest.mark.parametrize("start", ["arith.constant 0 : index", "arith.muli %n, %c16 : index"])
+def test_a_carried_position_is_not_the_loops_counter(start, bounds):
+    """The counter stays within a block, and within the tensor. The position does not."""
+    view = View(FORMATS["nvfp4"], shape=(64,))
+    stride = 5 if bounds else 3
+    kernel = DEFAULT.compile_kernels(f"""
+      gpu.func @read(%w: {view}, %n: index, %out: memref<16xf16>) kernel {{
+        %c1 = arith.constant 1 : index
+        %c16 = arith.constant 16 : index
+        %stride = arith.constant {stride} : index
+        %start = {start}
+        %end = {"arith.addi %start, %c16" if "%n" in start else "arith.constant 16"} : index
+        scf.for %i = %start to %end step %c1 iter_args(%p = %start) -> index {{
+          %x = qview.quantized_read %w[%p] {bounds} : {view} -> f16
+          memref.store %x, %out[%i] : memref<16xf16>
+          %next = arith.addi %p, %stride : index
+          scf.yield %next : index
+        }}
+        gpu.return
+      }}""")
+    tensor, out = random_tensor(view, (64,)), unwritten(16, "float16")
+    kernel.launch(argument(tensor, view), 0, out, grid=1, block=1)
+    oracle.assert_same_bits(out, np.pad(tensor.dequantize("float16"), (0, 16))[::stride][:16])
+
+
+@pytest.mark.parametrize("size", [3, 0, -1, -(2**62)])
+@pytest.mark.parametrize("then", ["", "to #qview.reshape<32>", "to #qview.broadcast<?>"])
+def test_a_negative_size_is_empty(size, then):
+    kernel = DEFAULT.compile(f"""
+      !array = !qview.view<memref<16xf32>, writable>
+      !window = !qview.view<memref<16xf32> to #qview.slice<at [4] size [?]> {then}, writable>
+      gpu.module @kernels {{
+        gpu.func @fill(%array: !array, %n: index) kernel {{
+          %window = qview.with_layout %array(%n{", %n" * ("?" in then)}) : !array to !window
+          %t = gpu.thread_id x
+          %one = arith.constant 1.0 : f32
+          qview.write %one, %window[%t] checked : f32, !window
+          gpu.return
+        }}
+      }}""")
+    out = np.zeros(16, np.float32)
+    kernel.launch(out, size, grid=1, block=32)
+    assert np.flatnonzero(out).tolist() == list(range(4, 4 + size))

@@ -67,6 +67,10 @@ def test_support(dtype, chip, support):
 
 
 def test_refusals():
+    with pytest.raises(qview.ArgumentError, match="bits"):
+        qview.e2m3.from_bits(-1)
+    with pytest.raises(qview.ArgumentError, match="values"):
+        qview.e2m3.round("a")
     with pytest.raises(qview.ArgumentError, match="e9m9"):
         qview.Element("e9m9")
     with pytest.raises(qview.ArgumentError, match="int4"):

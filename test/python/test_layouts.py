@@ -16,6 +16,7 @@ OPERATIONS = {
     "new axis": lambda w: w[None, :, 100:],
     "reshape": lambda w: w.reshape(4, -1, 5),
     "gather": lambda w: w[ROWS],
+    "range": lambda w: w[:, range(9, 2, -3)],
     "chain": lambda w: w.T[3:83].reshape(8, 10, 6).transpose(2, 0, 1)[:, 1::2].T,
 }
 
@@ -65,9 +66,22 @@ def test_a_packing_that_leaves_its_buffer_is_refused():
         w.dequantize()
 
 
+def test_a_packing_does_not_excuse_the_wrong_floats():
+    codes, scheme = np.ones(8, np.uint8), qview.Scheme("int8", 4)
+    with pytest.raises(qview.ArgumentError, match="scales: expected float32"):
+        qview.QuantizedTensor(codes, np.ones(2), scheme, 8, packing={"scales": qview.Packing(32)})
+
+
+def test_codes_are_not_written_over_each_other():
+    with pytest.raises(qview.ArgumentError, match="room for each 8-bit entry"):
+        qview.quantize(np.ones(SHAPE), "mxfp8_e4m3", packing=qview.Packing.along(0, SHAPE, 4))
+
+
 @pytest.mark.parametrize(
     "operation",
     [
+        lambda w: w[[[0, 1], [2]]],
+        lambda w: w[[True, False]],
         lambda w: w[6],
         lambda w: w[0, 0, 0],
         lambda w: w[np.int32([6])],

@@ -106,6 +106,13 @@ def test_unsigned_codes_get_a_zero_point():
     assert (w.scales.tolist(), w.zeros.tolist(), w.values.tolist()) == ([2], [3], [0x30, 0xF4])
 
 
+@pytest.mark.parametrize("bias", [1, -1])
+def test_a_biased_zero_point_clips_nothing(bias):
+    x = bias * np.float32([0, 2, 28, 14])
+    w = qview.quantize(x, qview.Scheme("uint4", stores_zeros=True, zero_bias=bias))
+    np.testing.assert_array_equal(w.dequantize(), x)
+
+
 def test_a_table_takes_the_nearest_entry():
     scheme = qview.Scheme("uint2", table=[-1, -0.25, 0.5, 1])
     w = qview.quantize(np.float32([-8, -4, 1, 1.5, 7, 5]), scheme)

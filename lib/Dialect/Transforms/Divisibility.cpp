@@ -21,6 +21,11 @@ int64_t qview::powerOfTwoIn(int64_t number) {
   return int64_t{1} << llvm::countr_zero<uint64_t>(number | maxDivisor);
 }
 
+scf::ForOp qview::getLoopCountedBy(Value value) {
+  scf::ForOp loop = scf::getForInductionVarOwner(value);
+  return loop && loop.getInductionVar() == value ? loop : nullptr;
+}
+
 static int64_t multiply(int64_t a, int64_t b) {
   return std::min(a * b, maxDivisor);
 }
@@ -114,7 +119,7 @@ int64_t DivisorFinder::ofMerge(Value value, ValueRange incoming) {
 int64_t DivisorFinder::ofInteger(Value value) {
   Operation *op = value.getDefiningOp();
   if (!op) {
-    scf::ForOp loop = scf::getForInductionVarOwner(value);
+    scf::ForOp loop = getLoopCountedBy(value);
     return loop ? std::min(find(loop.getLowerBound()), find(loop.getStep()))
                 : 1;
   }

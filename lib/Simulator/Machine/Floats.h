@@ -57,8 +57,8 @@ T saturate(T value) {
 /// -0 is less than +0, and a NaN loses unless `propagatesNaN`.
 template <typename T>
 T minOrMax(T a, T b, bool isMax, bool propagatesNaN) {
-  if (a != a || b != b)
-    return propagatesNaN ? a + b : a != a ? b : a;
+  if (std::isunordered(a, b))
+    return propagatesNaN ? a + b : std::isnan(a) ? b : a;
   bool isLess = a < b || (a == b && std::signbit(a));
   return isLess == isMax ? b : a;
 }

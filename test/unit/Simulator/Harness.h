@@ -45,6 +45,7 @@ struct Machine {
 /// Every report of the result, for a failure's message.
 std::string describe(const Result &result);
 
+// NOLINTBEGIN(readability-identifier-naming): GoogleTest's own conventions.
 MATCHER(IsClean, "") {
   *result_listener << describe(arg);
   return arg.errors.empty() && arg.warnings.empty();
@@ -59,11 +60,10 @@ MATCHER_P2(FailsWith, kind, text, "") {
 } // namespace qview::sim::test
 
 namespace qview::sim {
-// NOLINTNEXTLINE(readability-identifier-naming): GoogleTest looks for this
-// name.
 inline void PrintTo(const Result &, std::ostream *stream) {
   *stream << "a result";
 }
+// NOLINTEND(readability-identifier-naming)
 } // namespace qview::sim
 
 #endif // QVIEW_TEST_UNIT_SIMULATOR_HARNESS_H

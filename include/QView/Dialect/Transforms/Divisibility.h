@@ -12,6 +12,7 @@
 #ifndef QVIEW_DIALECT_TRANSFORMS_DIVISIBILITY_H
 #define QVIEW_DIALECT_TRANSFORMS_DIVISIBILITY_H
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/OpDefinition.h"
 
@@ -30,6 +31,10 @@ int64_t knownDivisor(mlir::OpFoldResult value);
 int64_t knownAlignment(mlir::Value memref);
 
 bool isKernelArgument(mlir::Value value);
+
+/// The loop whose induction variable `value` is. Upstream's
+/// `getForInductionVarOwner` also answers for the values that a loop carries.
+mlir::scf::ForOp getLoopCountedBy(mlir::Value value);
 
 /// The alignment that a kernel may assume of a memref argument.
 int64_t getArgumentAlignment(mlir::MemRefType type);

@@ -56,7 +56,7 @@ Value BoundsTest::test(ArrayRef<Condition> conditions) {
           [&] { return SmallVector<Value>{b.flag(false)}; })[0];
     // Compared as unsigned, a negative coordinate is too large.
     Value value = view.emit(coordinate);
-    Value inside = b.below(value, view.emit(extent));
+    Value inside = b.below(value, view.emitExtent(extent));
     all = all ? b.both(all, inside) : inside;
   }
   return all ? all : b.flag(true);

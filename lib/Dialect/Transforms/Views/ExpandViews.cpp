@@ -149,14 +149,24 @@ static int64_t findVectorSize(ExpandedView &view, Value owner) {
 
 /// Makes a copy take the map under its view.
 template <typename OpType>
-static void mapCoordinates(ExpandedView &view, OpType op) {
+static LogicalResult mapCoordinates(ExpandedView &view, OpType op) {
   view.mapsOutside = true;
-  SmallVector<Value> coordinates;
+  Position corner;
   if (!op.getCoordinates().empty())
-    for (const Linear &x : view.toStored(view.ofValues(op.getCoordinates())))
-      coordinates.push_back(view.emit(x));
-  op.getCoordinatesMutable().assign(coordinates);
+    corner = view.toStored(view.ofValues(op.getCoordinates()));
+  int64_t step = 16 / findTensorMap(view.type).getElementBytes();
+  if (!isa<TensorMapStoreOp>(op) && !corner.empty() &&
+      corner.back().constant % std::gcd(corner.back().getStep(), step) != 0)
+    return op.emitOpError()
+           << "a box must start on a multiple of 16 bytes, but the layouts "
+              "make the last coordinate "
+           << corner.back().constant
+           << (corner.back().isConstant() ? "" : " past an aligned one")
+           << "; use a multiple of " << step;
+  op.getCoordinatesMutable().assign(llvm::map_to_vector(
+      corner, [&](const Linear &x) { return view.emit(x); }));
   op.getMapMutable().assign(view.getStorage());
+  return success();
 }
 
 static bool testsBounds(Operation *op) {
@@ -197,13 +207,10 @@ static LogicalResult expandUser(Operation *op) {
         return failed(expand(view, load)) ? failure() : replace(nullptr);
       })
       .Case<TensorMapLoadOp, TensorMapPrefetchOp, TensorMapStoreOp>(
-          [&](auto copy) {
-            mapCoordinates(view, copy);
-            return success();
-          })
+          [&](auto copy) { return mapCoordinates(view, copy); })
       .Case([&](TensorMapOfOp) { return replace(view.getStorage()); })
       .Case([&](ShapeOp shape) {
-        return replace(view.emit(
+        return replace(view.emitExtent(
             view.evaluate(view.geometry.getShape()[shape.getAxis()])));
       })
       .Case([&](VectorSizeOp) {

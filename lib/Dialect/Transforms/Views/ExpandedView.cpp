@@ -39,6 +39,12 @@ Value ExpandedView::getField(ViewField field) const {
   return nullptr;
 }
 
+Value ExpandedView::emitExtent(const Linear &extent) {
+  if (algebra.getRange(extent).low >= 0)
+    return emit(extent);
+  return b.createOrFold<arith::MaxSIOp>(emit(extent), b.index(int64_t{0}));
+}
+
 BitBuffer ExpandedView::getBuffer(ViewPart part) {
   const ViewBuffer &buffer = *geometry.findBuffer(part);
   return {b,

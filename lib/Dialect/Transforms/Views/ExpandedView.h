@@ -23,6 +23,8 @@ public:
   mlir::Value getField(ViewField field) const;
   mlir::Value getStorage() const { return getField({ViewField::Storage}); }
   mlir::Value emit(const Linear &x) { return algebra.emit(b, x); }
+  /// A layout's negative size counts as 0.
+  mlir::Value emitExtent(const Linear &extent);
 
   /// One buffer of a quantized view.
   BitBuffer getBuffer(ViewPart part);

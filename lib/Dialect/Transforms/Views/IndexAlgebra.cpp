@@ -151,7 +151,7 @@ Linear IndexAlgebra::lookUp(Value pointer, const Linear &index) {
 
 /// What the op that defines `value` says of it, without its other operands.
 static Interval getOwnRange(Value value) {
-  if (scf::ForOp loop = scf::getForInductionVarOwner(value)) {
+  if (scf::ForOp loop = getLoopCountedBy(value)) {
     std::optional<int64_t> first = getConstantIntValue(loop.getLowerBound()),
                            end = getConstantIntValue(loop.getUpperBound());
     if (!first || *first < 0 || loop.getUnsignedCmp())
@@ -182,8 +182,7 @@ static Interval getOwnRange(Value value) {
 }
 
 std::optional<Linear> IndexAlgebra::lookThrough(Value value, unsigned depth) {
-  if (scf::ForOp loop = scf::getForInductionVarOwner(value);
-      loop && splitsLoops) {
+  if (scf::ForOp loop = getLoopCountedBy(value); loop && splitsLoops) {
     // A loop from `start` to `start + length`.
     auto end = loop.getUpperBound().getDefiningOp<arith::AddIOp>();
     int64_t step = getConstantIntValue(loop.getStep()).value_or(0);

@@ -88,13 +88,22 @@ BlockParameters qview::chooseParameters(IndexBuilder &b, SchemeAttr scheme,
   }
   Value largest = MaximumFOp::create(b, high, NegFOp::create(b, low));
   Value extent = scheme.spansRange() ? SubFOp::create(b, high, low) : largest;
+  // A bias keeps the zero point that many codes from one end, which leaves
+  // fewer for the values on the other side of it.
+  double span = scheme.getScaledExtent();
+  auto bias = static_cast<double>(scheme.getZeroBias());
+  if (choosesZero && bias != 0 && std::abs(bias) < span) {
+    Value side = bias > 0 ? high : NegFOp::create(b, low);
+    side = DivFOp::create(b, MulFOp::create(b, side, real(b, span)),
+                          real(b, span - std::abs(bias)));
+    extent = MaximumFOp::create(b, extent, side);
+  }
   extent = SelectOp::create(
       b, CmpFOp::create(b, CmpFPredicate::OLT, largest, real(b, INFINITY)),
       extent, real(b, NAN));
 
   BlockParameters block;
-  block.scale =
-      chooseScale(b, scheme, extent, scheme.getScaledExtent(), global);
+  block.scale = chooseScale(b, scheme, extent, span, global);
   Value step = combineScales(b, scheme, block.scale, global);
   double least = scheme.getDecodedRange().first;
   if (Type type = scheme.getOffsetType())
