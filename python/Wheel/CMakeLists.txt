@@ -7,6 +7,9 @@ list(FILTER archives EXCLUDE REGEX "libMLIRCAPI")
 set_target_properties(QViewUpstream PROPERTIES INTERFACE_LINK_LIBRARIES "${archives};z;zstd")
 target_link_options(QViewPythonLibrary PRIVATE
   LINKER:--gc-sections LINKER:--icf=safe LINKER:--as-needed)
+# The tools name it too, without that feature.
+set_target_properties(QViewPythonLibrary PROPERTIES
+  LINK_LIBRARY_OVERRIDE_QViewCAPIRuntime WHOLE_ARCHIVE)
 
 # A static copy of MLIR in each tool would triple the wheel. So each tool's `main` goes into the
 # library under another name, and the program that is installed only calls it.

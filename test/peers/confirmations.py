@@ -101,6 +101,7 @@ def emitted_by_qview():
         found.update(families_in(kernel.ptx))
     schemes = [qview.Scheme.named(name) for name in ("mxfp4", "mxfp6_e2m3", "mxfp8_e5m2", "nvfp4")]
     schemes += [qview.Scheme("int4", (1, 128), "float16"), qview.Scheme("int8", (1, 32), "float32")]
+    schemes += [qview.Scheme("uint4", (1, 32), "float16", offset="float16")]
     for scheme in schemes:
         tensor = qview.quantize(np.ones((1, 128), np.float32), scheme)
         for dtype, result in (("float16", "f16"), ("bfloat16", "bf16"), ("float32", "f32")):

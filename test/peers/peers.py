@@ -41,7 +41,8 @@ def small_integers(shape, dtype, seed=0):
 
 def assert_same(actual, expected):
     """Bit for bit, except that any NaN matches any NaN."""
-    expected = np.asarray(expected).astype(actual.dtype).reshape(actual.shape)
+    with np.errstate(over="ignore"):
+        expected = np.asarray(expected).astype(actual.dtype).reshape(actual.shape)
     bits = f"u{actual.itemsize}"
     with np.errstate(invalid="ignore"):
         wrong = (actual.view(bits) != expected.view(bits)) & ~(

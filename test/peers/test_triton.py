@@ -128,7 +128,8 @@ def scale(src, scales, dst, BLOCK: tl.constexpr):
     [
         (np.int8, ml_dtypes.bfloat16, 90),
         (ml_dtypes.float8_e4m3fn, np.float16, 90),
-        (ml_dtypes.float8_e5m2, np.float16, 80),
+        # Not 80: a process keeps the FP8 recipes of the first chip that it compiled for.
+        (ml_dtypes.float8_e5m2, np.float16, 89),
         (np.uint8, np.float32, 100),
     ],
 )
