@@ -7,9 +7,6 @@ list(FILTER archives EXCLUDE REGEX "libMLIRCAPI")
 set_target_properties(QViewUpstream PROPERTIES INTERFACE_LINK_LIBRARIES "${archives};z;zstd")
 target_link_options(QViewPythonLibrary PRIVATE
   LINKER:--gc-sections LINKER:--icf=safe LINKER:--as-needed)
-# The tools name it too, without that feature.
-set_target_properties(QViewPythonLibrary PROPERTIES
-  LINK_LIBRARY_OVERRIDE_QViewCAPIRuntime WHOLE_ARCHIVE)
 
 # A static copy of MLIR in each tool would triple the wheel. So each tool's `main` goes into the
 # library under another name, and the program that is installed only calls it.
@@ -24,7 +21,7 @@ function(add_qview_wheel_tool tool entry)
   get_target_property(libraries ${tool} LINK_LIBRARIES)
   target_link_libraries(${entry} PUBLIC ${libraries})
   add_dependencies(${entry} QViewIncGen)
-  target_link_libraries(QViewPythonLibrary PRIVATE ${entry})
+  target_sources(QViewPythonLibrary PRIVATE $<TARGET_OBJECTS:${entry}>)
 
   add_executable(${tool}-launcher Launcher.cpp)
   target_compile_definitions(${tool}-launcher PRIVATE QVIEW_TOOL_MAIN=${entry})
