@@ -87,9 +87,10 @@ TIME_LAUNCHES = """
 import statistics, timeit, types
 import idle_gpu, torch
 
-def seconds(call):
-    call()
-    return statistics.median(timeit.repeat(call, number=200, repeat=101)) / 200
+def seconds(*calls):
+    # In turn, so that a busy moment falls on all of them.
+    rounds = [[timeit.timeit(call, number=200) / 200 for call in calls] for _ in range(201)]
+    return map(statistics.median, zip(*rounds))
 
 on_gpu = torch.Tensor.cuda
 if not torch.cuda.is_available():
@@ -114,9 +115,9 @@ matrix = qview.QuantizedTensor(
     tensor((256, 256), torch.uint8), tensor((256, 16), torch.uint8), "mxfp4", (256, 512))
 result = tensor((256, 512), torch.float16)
 print(json.dumps([
-    seconds(lambda: kernel.launch(w, out, grid=(1, 1, 1), block=(128, 1, 1))),
-    seconds(lambda: matrix.dequantize("float16", out=result)),
-    seconds(lambda: read[(1, 1, 1)](codes, scales, out, BLOCK=32)),
+    *seconds(lambda: kernel.launch(w, out, grid=(1, 1, 1), block=(128, 1, 1)),
+             lambda: matrix.dequantize("float16", out=result),
+             lambda: read[(1, 1, 1)](codes, scales, out, BLOCK=32)),
     qview.device().description,
 ]))
 """

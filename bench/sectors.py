@@ -24,9 +24,9 @@ def on_sector_boundary(array: NDArray[Any]) -> NDArray[Any]:
 
 def traffic_of(scheme: qview.Scheme, result: str, schedule: str) -> list[qview.Traffic]:
     random = np.random.default_rng(0)
+    sources = [qview.quantize(random.standard_normal(s, np.float32), scheme) for s in SHAPES]
     with qview.simulating(counters=True, hazards=False) as runs:
-        for shape in SHAPES:
-            source = qview.quantize(random.standard_normal(shape, np.float32), scheme)
+        for shape, source in zip(SHAPES, sources, strict=True):
             values, scales, out = (
                 on_sector_boundary(np.asarray(array))
                 for array in (source.values, source.scales, np.zeros(shape, result))
