@@ -60,7 +60,8 @@ def load(
         mbarrier.test_wait.parity.shared.b64 %p, [full], 0;
         selp.u32 %r11, 1, 0, %p;
         add.u32 %r9, %r9, 1;
-        setp.lt.and.u32 %p, %r9, 100000, !%p;
+        setp.lt.and.u32 %p, %r9, 50, !%p;
+        @%p nanosleep.u32 100000;
         @%p bra poll;
         st.global.u32 [%out+{TILE_BYTES}], %r11;
         mov.u32 %r9, 0;
@@ -210,8 +211,8 @@ def im2col(steps: tuple[int, int], start: tuple[int, int, int]) -> Experiment:
         range(low, extent + high, step)
         for low, high, extent, step in zip(lower, upper, (4, 5), steps, strict=True)
     )
-    walk = list(itertools.product(range(4), rows, columns))
-    padded = np.pad(images, ((0, 2), (0, 8), (0, 8), (0, 0)))
+    walk = list(itertools.product(range(5), rows, columns))
+    padded = np.pad(images, ((0, 3), (0, 8), (0, 8), (0, 0)))
     pixels = [padded[n, h + taps[0], w + taps[1]] for n, h, w in walk[walk.index(start) :][:24]]
     map = TensorMap.im2col(images, lower, upper, 4, 24, element_strides=(1, *steps, 1))
     return load(map, [*start, 0], 24 * 16, arrived(np.array(pixels)), taps)
