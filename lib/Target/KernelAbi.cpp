@@ -105,10 +105,8 @@ LogicalResult qview::verifyKernelSignature(gpu::GPUFuncOp kernel) {
       return failure();
     for (const KernelParameter &parameter :
          getKernelParameters(argument.getType(), MapParameters(kernel))) {
-      int64_t size = parameter.type.isIntOrFloat()
-                         ? llvm::PowerOf2Ceil(llvm::divideCeil(
-                               parameter.type.getIntOrFloatBitWidth(), 8))
-                         : 8;
+      int64_t size =
+          parameter.type.isIntOrFloat() ? getStorageBytes(parameter.type) : 8;
       bool isMap = parameter.kind == KernelParameter::TensorMap;
       bytes = llvm::alignTo(bytes, isMap ? tensorMapAlignment : size) +
               (isMap ? tensorMapBytes : size);

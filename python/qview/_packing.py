@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from . import _checks
@@ -71,24 +71,23 @@ def as_layout(packing: Packing, part: str, rank: int) -> Layout:
     )
 
 
+def _used_digits(packing: Packing, shape: tuple[int, ...]) -> Iterator[tuple[int, int]]:
+    """Each digit's stride, and how many values it takes within `shape`."""
+    for digits, rest in zip(packing.axes, shape, strict=False):
+        for extent, stride in digits:
+            yield stride, min(rest, extent or rest)
+            rest = -(-rest // (extent or 1))
+
+
 def count_bytes(packing: Packing, shape: tuple[int, ...], bits: int) -> int:
     """Enough for every entry, in whole 32-bit words."""
-    end = packing.offset + bits
-    for digits, size in zip(packing.axes, shape, strict=False):
-        rest = size - 1
-        for extent, stride in digits:
-            end += (min(rest, extent - 1) if extent else rest) * max(stride, 0)
-            rest //= extent or 1
-    return 0 if 0 in shape else -(-end // 32) * 4
+    last = sum(max(stride, 0) * (count - 1) for stride, count in _used_digits(packing, shape))
+    return 0 if 0 in shape else -(-(packing.offset + last + bits) // 32) * 4
 
 
 def check_disjoint(packing: Packing, part: str, shape: tuple[int, ...], bits: int) -> None:
     """Each digit must step over all that the digits with shorter strides reach."""
-    steps = []
-    for digits, rest in zip(packing.axes, shape, strict=False):
-        for extent, stride in digits:
-            steps.append((abs(stride), min(rest, extent or rest)))
-            rest = -(-rest // (extent or 1))
+    steps = [(abs(stride), count) for stride, count in _used_digits(packing, shape)]
     reach = bits
     for stride, count in sorted(steps):
         if count > 1 and stride < reach:

@@ -263,8 +263,9 @@ def test_tf32_vectors():
     length = np.linalg.norm(a, axis=1, keepdims=True)
     expected = {"clamp": np.clip(a, -b, b), "recip": 1 / a, "magnitude": length}
     expected |= {"normalize": a / length, "dot": (a * b).sum(axis=1, keepdims=True)}
+    assemble(kernel)
     for name, exact in expected.items():
-        found = run(assemble(kernel), name, [x.ravel(), y.ravel()], "tf32", 4)
+        found = run(kernel, name, [x.ravel(), y.ravel()], "tf32", 4)
         assert_within_an_ulp(found, np.broadcast_to(exact, x.shape).ravel())
 
 

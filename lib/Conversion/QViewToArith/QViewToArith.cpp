@@ -64,35 +64,19 @@ struct LowerFromBits : OpRewritePattern<FromBitsOp> {
   }
 };
 
-struct LowerToBits : OpRewritePattern<ToBitsOp> {
-  using Base::Base;
+Value lowerToBits(ImplicitLocOpBuilder &b, ToBitsOp op) {
+  return getPackedWords(b, op.getCodes());
+}
 
-  LogicalResult matchAndRewrite(ToBitsOp op,
+/// Replaces each op with the value that `Build` gives.
+template <typename OpType, Value (*Build)(ImplicitLocOpBuilder &, OpType)>
+struct Replace : OpRewritePattern<OpType> {
+  using OpRewritePattern<OpType>::OpRewritePattern;
+
+  LogicalResult matchAndRewrite(OpType op,
                                 PatternRewriter &rewriter) const override {
     ImplicitLocOpBuilder b(op.getLoc(), rewriter);
-    rewriter.replaceOp(op, getPackedWords(b, op.getCodes()));
-    return success();
-  }
-};
-
-struct LowerEncode : OpRewritePattern<EncodeOp> {
-  using Base::Base;
-
-  LogicalResult matchAndRewrite(EncodeOp op,
-                                PatternRewriter &rewriter) const override {
-    ImplicitLocOpBuilder b(op.getLoc(), rewriter);
-    rewriter.replaceOp(op, encodeLanes(b, op));
-    return success();
-  }
-};
-
-struct LowerDecode : OpRewritePattern<DecodeOp> {
-  using Base::Base;
-
-  LogicalResult matchAndRewrite(DecodeOp op,
-                                PatternRewriter &rewriter) const override {
-    ImplicitLocOpBuilder b(op.getLoc(), rewriter);
-    rewriter.replaceOp(op, decodePortably(b, op));
+    rewriter.replaceOp(op, Build(b, op));
     return success();
   }
 };
@@ -139,10 +123,12 @@ LogicalResult qview::applyDecodePatterns(Operation *root,
 }
 
 void qview::populateQViewPackingPatterns(RewritePatternSet &patterns) {
-  patterns.add<LowerEncode, LowerFromBits, LowerToBits>(patterns.getContext());
+  patterns.add<Replace<EncodeOp, encodeLanes>, LowerFromBits,
+               Replace<ToBitsOp, lowerToBits>>(patterns.getContext());
 }
 
 void qview::populateQViewToArithPatterns(RewritePatternSet &patterns) {
   populateQViewPackingPatterns(patterns);
-  patterns.add<LowerDecode, LowerScaleExtension>(patterns.getContext());
+  patterns.add<Replace<DecodeOp, decodePortably>, LowerScaleExtension>(
+      patterns.getContext());
 }

@@ -165,9 +165,7 @@ void TiledKernel::buildTile(Value tile, Value stagedCodes, Stager stage) {
 
 void TiledKernel::copyTile(Value tile, Value stagedCodes, bool full) {
   int64_t chunk = schedule.bytesMultiple, sweep = schedule.threads * chunk;
-  Value codes =
-      BytesOp::create(b, MemRefType::get(ShapedType::kDynamic, b.getI8Type()),
-                      ViewPart::Values, view);
+  Value codes = getBytes(b, view, ViewPart::Values);
   Value start = b.mul(tile, schedule.getTileBytes());
   Value firstOffset = b.mul(thread, chunk);
   auto copyChunk = [&](Value offset) {

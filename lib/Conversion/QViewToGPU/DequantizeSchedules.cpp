@@ -53,16 +53,14 @@ static DequantizeSchedule getTiledSchedule(QuantizedViewType view) {
   // Rows can be joined if their scales then follow each other too.
   unsigned last = view.getRank() - 1;
   int64_t block = view.getBlockExtent(last);
-  bool blocksLieInRows = ShapedType::isStatic(block) &&
-                         block <= maxElements / schedule.columnsMultiple &&
-                         llvm::all_of(llvm::seq(last), [&](unsigned axis) {
-                           return view.getBlockExtent(axis) == 1;
-                         });
+  bool canJoin = ShapedType::isStatic(block) &&
+                 block <= maxElements / schedule.columnsMultiple &&
+                 blocksLieInRows(view);
   if (last == 0 || scheme.getBlock().empty() ||
       (!view.loadsScales() && !scheme.getOffsetType())) {
     schedule.flat = true;
   } else if (int64_t columns = view.getShape().back();
-             blocksLieInRows &&
+             canJoin &&
              (ShapedType::isDynamic(columns) || columns % block == 0)) {
     schedule.flat = true;
     schedule.columnsMultiple = std::lcm(schedule.columnsMultiple, block);
@@ -133,9 +131,7 @@ static void buildLaunch(IndexBuilder &b, DequantizeOp op,
   requireMultiple(b, getExtents(b, op.getView()).back(),
                   schedule.columnsMultiple, "the last extent");
   if (schedule.staged) {
-    Value codes =
-        BytesOp::create(b, MemRefType::get(ShapedType::kDynamic, b.getI8Type()),
-                        ViewPart::Values, op.getView());
+    Value codes = getBytes(b, op.getView(), ViewPart::Values);
     Value bytes = memref::DimOp::create(b, codes, 0);
     requireMultiple(b, bytes, schedule.bytesMultiple,
                     "the number of bytes of codes");

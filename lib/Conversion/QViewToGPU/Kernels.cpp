@@ -66,6 +66,17 @@ SmallVector<Value> qview::getExtents(IndexBuilder &b, Value view) {
       [&](int64_t axis) { return b.createOrFold<ShapeOp>(view, axis); });
 }
 
+Value qview::getBytes(IndexBuilder &b, Value view, ViewPart part) {
+  return BytesOp::create(
+      b, MemRefType::get(ShapedType::kDynamic, b.getI8Type()), part, view);
+}
+
+bool qview::blocksLieInRows(QuantizedViewType view) {
+  return llvm::all_of(llvm::seq(view.getRank() - 1), [&](unsigned axis) {
+    return view.getBlockExtent(axis) == 1;
+  });
+}
+
 void qview::requireMultiple(IndexBuilder &b, Value value, int64_t multiple,
                             StringRef what) {
   if (multiple != 1)

@@ -39,6 +39,12 @@ private:
 
 llvm::SmallVector<mlir::Value> getExtents(IndexBuilder &b, mlir::Value view);
 
+/// One dense buffer of a view in global memory.
+mlir::Value getBytes(IndexBuilder &b, mlir::Value view, ViewPart part);
+
+/// Whether each block has the extent 1 on every axis but the last.
+bool blocksLieInRows(QuantizedViewType view);
+
 /// Each adds an assumption to a host function.
 void requireMultiple(IndexBuilder &b, mlir::Value value, int64_t multiple,
                      llvm::StringRef what);

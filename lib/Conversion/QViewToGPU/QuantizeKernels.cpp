@@ -18,10 +18,6 @@ static constexpr int64_t maxFusedBlock = 128;
 static constexpr int64_t maxSerialBlock = 64;
 static constexpr int64_t elementsPerGlobalBlock = 64 * generatedThreads;
 
-static Value real(IndexBuilder &b, double value) {
-  return arith::ConstantOp::create(b, b.getFloatAttr(b.getF32Type(), value));
-}
-
 static Value toF32(IndexBuilder &b, Value x) {
   auto vector = dyn_cast<VectorType>(x.getType());
   return b.createOrFold<ConvertOp>(
@@ -41,7 +37,7 @@ static std::pair<Value, Value> findRange(IndexBuilder &b, Value from, Value to,
                                          function_ref<Value(Value)> body) {
   auto loop =
       scf::ForOp::create(b, from, to, b.index(step),
-                         ValueRange{real(b, INFINITY), real(b, -INFINITY)});
+                         ValueRange{b.real(INFINITY), b.real(-INFINITY)});
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(loop.getBody());
   Value x = body(loop.getInductionVar());
@@ -105,9 +101,7 @@ void Quantizer::launch(StringRef suffix, Value blocks, Body body,
 
 /// The global scale's place, as an element of that type.
 static Value getGlobalCell(IndexBuilder &b, Value view, Type element) {
-  Value bytes =
-      BytesOp::create(b, MemRefType::get(ShapedType::kDynamic, b.getI8Type()),
-                      ViewPart::Global, view);
+  Value bytes = getBytes(b, view, ViewPart::Global);
   return memref::ViewOp::create(b, MemRefType::get({}, element), bytes,
                                 b.index(int64_t{0}), ValueRange());
 }
@@ -120,7 +114,7 @@ void Quantizer::chooseGlobalScale() {
   bool isNarrow = isa<Float8E4M3FNType, Float16Type>(scale);
   Value one = host.index(1);
   auto reset = [&](IndexBuilder &b, Value, Value view) {
-    memref::StoreOp::create(b, real(b, isNarrow ? 0 : 1),
+    memref::StoreOp::create(b, b.real(isNarrow ? 0 : 1),
                             getGlobalCell(b, view, b.getF32Type()));
   };
   launch("reset", one, reset, /*threads=*/1);
@@ -145,8 +139,8 @@ void Quantizer::chooseGlobalScale() {
       return arith::SelectOp::create(
           b,
           arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, x,
-                                real(b, INFINITY)),
-          x, real(b, 0));
+                                b.real(INFINITY)),
+          x, b.real(0));
     };
     Value end = b.min(b.add(start, elementsPerGlobalBlock), elements);
     Value largest = reduceOverBlock(
@@ -170,19 +164,18 @@ void Quantizer::chooseGlobalScale() {
   auto finish = [&](IndexBuilder &b, Value, Value view) {
     Value cell = getGlobalCell(b, view, b.getF32Type());
     Value largest = memref::LoadOp::create(b, cell);
-    Value top = real(
-        b,
+    Value top = b.real(
         scheme.getScaledExtent() / (scheme.spansRange() ? 2 : 1) *
-            APFloat::getLargest(scale.getFloatSemantics()).convertToDouble());
+        APFloat::getLargest(scale.getFloatSemantics()).convertToDouble());
     Value global = scheme.getGlobal() == GlobalScale::Mul
                        ? arith::DivFOp::create(b, largest, top)
                        : arith::DivFOp::create(b, top, largest);
     Value isUsable = b.both(
-        arith::CmpFOp::create(b, arith::CmpFPredicate::OGT, global, real(b, 0)),
+        arith::CmpFOp::create(b, arith::CmpFPredicate::OGT, global, b.real(0)),
         arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, global,
-                              real(b, INFINITY)));
+                              b.real(INFINITY)));
     memref::StoreOp::create(
-        b, arith::SelectOp::create(b, isUsable, global, real(b, 1)), cell);
+        b, arith::SelectOp::create(b, isUsable, global, b.real(1)), cell);
   };
   launch("global", one, finish, /*threads=*/1);
 }
@@ -245,16 +238,13 @@ void Quantizer::chooseScales() {
 }
 
 int64_t Quantizer::getFusedBlock() const {
-  unsigned last = type.getRank() - 1;
-  int64_t block = type.getBlockExtent(last);
+  int64_t block = type.getBlockExtent(type.getRank() - 1);
   // Another thread's atomic may be at work on the word of a packed zero point.
   bool sharesWords = llvm::any_of(
       ViewGeometry(type).getBuffers().drop_front(),
       [](const ViewBuffer &buffer) { return buffer.sharesBytes(); });
-  bool liesInRows = llvm::all_of(llvm::seq(last), [&](unsigned axis) {
-    return type.getBlockExtent(axis) == 1;
-  });
-  return liesInRows && !sharesWords && block >= 1 && block <= maxFusedBlock
+  return blocksLieInRows(type) && !sharesWords && block >= 1 &&
+                 block <= maxFusedBlock
              ? block
              : 0;
 }

@@ -65,6 +65,11 @@ public:
     return createOrFold<mlir::arith::AndIOp>(a, b);
   }
 
+  /// An f32.
+  mlir::Value real(double value) {
+    return mlir::arith::ConstantOp::create(*this,
+                                           getFloatAttr(getF32Type(), value));
+  }
   mlir::Value flag(bool value) {
     return mlir::arith::ConstantIntOp::create(*this, value, 1);
   }

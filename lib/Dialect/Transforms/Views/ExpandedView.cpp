@@ -7,6 +7,7 @@
 #include "ExpandedView.h"
 #include "QView/Dialect/Transforms/ViewFields.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace qview;
@@ -63,4 +64,17 @@ Words ExpandedView::load(ViewPart part, ArrayRef<Position> positions) {
 void ExpandedView::store(ViewPart part, ArrayRef<Position> positions,
                          ValueRange entries) {
   getBuffer(part).store(locate(*geometry.findBuffer(part), positions), entries);
+}
+
+Value qview::toLanes(IndexBuilder &b, Value value) {
+  if (isa<VectorType>(value.getType()))
+    return value;
+  return vector::BroadcastOp::create(b, VectorType::get(1, value.getType()),
+                                     value);
+}
+
+Value qview::fromLanes(IndexBuilder &b, Value lanes, Type type) {
+  if (isa<VectorType>(type))
+    return lanes;
+  return vector::ExtractOp::create(b, lanes, int64_t{0});
 }

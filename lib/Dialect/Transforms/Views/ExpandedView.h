@@ -39,6 +39,10 @@ private:
   llvm::SmallVector<mlir::Value> fields;
 };
 
+/// An access of one element is one of a vector with one lane.
+mlir::Value toLanes(IndexBuilder &b, mlir::Value value);
+mlir::Value fromLanes(IndexBuilder &b, mlir::Value lanes, mlir::Type type);
+
 // Each `expand` builds what an op does, and gives its result if it has one.
 // Those that access memory take only ops that test no bounds.
 

@@ -93,18 +93,14 @@ Value qview::expand(ExpandedView &view, ReadOp op) {
         b, lanes, b.getIntegerType(element.getIntOrFloatBitWidth()));
     lanes = castLanes<arith::BitcastOp>(b, lanes, element);
   }
-  if (isa<VectorType>(op.getType()))
-    return lanes;
-  return vector::ExtractOp::create(b, lanes, int64_t{0});
+  return fromLanes(b, lanes, op.getType());
 }
 
 void qview::expand(ExpandedView &view, WriteOp op) {
   IndexBuilder &b = view.b;
-  Value lanes = op.getValue();
+  Value lanes = toLanes(b, op.getValue());
   int64_t width = getLaneCount(lanes.getType()), bits = getStorageBits(view);
   Type element = getLaneType(view.type);
-  if (!isa<VectorType>(lanes.getType()))
-    lanes = vector::BroadcastOp::create(b, VectorType::get(1, element), lanes);
   if (element.isTF32())
     lanes = castLanes<ConvertOp>(b, lanes, element = b.getF32Type());
   lanes = castLanes<arith::BitcastOp>(

@@ -165,18 +165,14 @@ Value qview::expand(ExpandedView &view, QuantizedReadOp op) {
       isCodecType(element) ? element : b.getF32Type());
   if (!isCodecType(element))
     lanes = ConvertOp::create(b, VectorType::get(width, element), lanes);
-  if (isa<VectorType>(op.getType()))
-    return lanes;
-  return vector::ExtractOp::create(b, lanes, int64_t{0});
+  return fromLanes(b, lanes, op.getType());
 }
 
 void qview::expand(ExpandedView &view, QuantizedWriteOp op) {
   IndexBuilder &b = view.b;
-  Value lanes = op.getValue();
+  Value lanes = toLanes(b, op.getValue());
   int64_t width = getLaneCount(lanes.getType());
   Type element = getLaneType(view.type);
-  if (!isa<VectorType>(lanes.getType()))
-    lanes = vector::BroadcastOp::create(b, VectorType::get(1, element), lanes);
   if (!isCodecType(element))
     lanes = ConvertOp::create(b, VectorType::get(width, b.getF32Type()), lanes);
   QuantizedAccess(view).encode(view.getLanes(op.getIndices(), width), lanes);

@@ -120,14 +120,8 @@ LogicalResult qview::expand(ExpandedView &source, QuantizedLoadOp op) {
   else
     gpu::BarrierOp::create(source.b);
 
-  Position firstBlock = corner;
-  for (auto [axis, coordinate] : llvm::enumerate(firstBlock)) {
-    int64_t block = op.getTile().getType().getBlockExtent(axis);
-    coordinate =
-        ShapedType::isDynamic(block)
-            ? 0
-            : source.algebra.divide(coordinate, block, /*nonNegative=*/false);
-  }
+  Position firstBlock = source.getBlock(op.getTile().getType().getScheme(),
+                                        corner, /*nonNegative=*/false);
   for (const ViewBuffer &buffer : tile.geometry.getBuffers()) {
     bool holdsCodes = buffer.part == ViewPart::Values;
     if (holdsCodes ? !op.getMap() : buffer.part != ViewPart::Global)

@@ -28,17 +28,13 @@ Value qview::combineScales(IndexBuilder &b, SchemeAttr scheme, Value scale,
   return scale;
 }
 
-static Value real(IndexBuilder &b, double value) {
-  return ConstantOp::create(b, b.getFloatAttr(b.getF32Type(), value));
-}
-
 /// Saturates, but keeps NaN.
 static Value roundTo(IndexBuilder &b, Value x, Type type) {
   double largest =
       APFloat::getLargest(cast<FloatType>(type).getFloatSemantics())
           .convertToDouble();
-  x = MinimumFOp::create(b, x, real(b, largest));
-  x = MaximumFOp::create(b, x, real(b, -largest));
+  x = MinimumFOp::create(b, x, b.real(largest));
+  x = MaximumFOp::create(b, x, b.real(-largest));
   return type.isF32() ? x : ConvertOp::create(b, type, x);
 }
 
@@ -47,7 +43,7 @@ static Value toE8M0(IndexBuilder &b, Value x, bool roundsUp, int64_t shift) {
   auto word = [&](int64_t number) { return b.toInteger(number, 32); };
   Value isFinite = CmpFOp::create(
       b, CmpFPredicate::ONE, MaximumFOp::create(b, x, NegFOp::create(b, x)),
-      real(b, INFINITY));
+      b.real(INFINITY));
   Value bits = AndIOp::create(b, BitcastOp::create(b, b.getI32Type(), x),
                               word(INT32_MAX));
   if (roundsUp)
@@ -66,7 +62,7 @@ static Value chooseScale(IndexBuilder &b, SchemeAttr scheme, Value extent,
   bool isPower = isa<Float8E8M0FNUType>(scheme.getScaleType());
   // OCP's rule puts the largest magnitude in the element's top binade.
   bool followsMx = isPower && !scheme.spansRange();
-  Value divisor = real(b, followsMx ? 1 : top);
+  Value divisor = b.real(followsMx ? 1 : top);
   if (scheme.getGlobal() == GlobalScale::Mul)
     divisor = b.createOrFold<MulFOp>(global, divisor);
   Value exact = b.createOrFold<DivFOp>(extent, divisor);
@@ -80,7 +76,7 @@ static Value chooseScale(IndexBuilder &b, SchemeAttr scheme, Value extent,
 
 BlockParameters qview::chooseParameters(IndexBuilder &b, SchemeAttr scheme,
                                         Value low, Value high, Value global) {
-  Value zero = real(b, 0);
+  Value zero = b.real(0);
   bool choosesZero = scheme.spansRange() && !scheme.getOffsetType();
   if (choosesZero) {
     low = MinimumFOp::create(b, low, zero);
@@ -94,13 +90,13 @@ BlockParameters qview::chooseParameters(IndexBuilder &b, SchemeAttr scheme,
   auto bias = static_cast<double>(scheme.getZeroBias());
   if (choosesZero && bias != 0 && std::abs(bias) < span) {
     Value side = bias > 0 ? high : NegFOp::create(b, low);
-    side = DivFOp::create(b, MulFOp::create(b, side, real(b, span)),
-                          real(b, span - std::abs(bias)));
+    side = DivFOp::create(b, MulFOp::create(b, side, b.real(span)),
+                          b.real(span - std::abs(bias)));
     extent = MaximumFOp::create(b, extent, side);
   }
   extent = SelectOp::create(
-      b, CmpFOp::create(b, CmpFPredicate::OLT, largest, real(b, INFINITY)),
-      extent, real(b, NAN));
+      b, CmpFOp::create(b, CmpFPredicate::OLT, largest, b.real(INFINITY)),
+      extent, b.real(NAN));
 
   BlockParameters block;
   block.scale = chooseScale(b, scheme, extent, span, global);
@@ -108,7 +104,7 @@ BlockParameters qview::chooseParameters(IndexBuilder &b, SchemeAttr scheme,
   double least = scheme.getDecodedRange().first;
   if (Type type = scheme.getOffsetType())
     block.offset = roundTo(
-        b, SubFOp::create(b, low, MulFOp::create(b, real(b, least), step)),
+        b, SubFOp::create(b, low, MulFOp::create(b, b.real(least), step)),
         type);
   if (scheme.getStoresZeros()) {
     // The code that 0 would get, were the least code to stand for `low`.

@@ -99,15 +99,22 @@ SmallVector<Linear> ViewMapping::locate(const ViewBuffer &buffer,
   });
 }
 
+Position ViewMapping::getBlock(SchemeAttr scheme, Position position,
+                               bool nonNegative) {
+  for (auto [axis, coordinate] : llvm::enumerate(position)) {
+    int64_t block = scheme.getBlockExtent(axis, position.size());
+    coordinate = ShapedType::isDynamic(block)
+                     ? 0
+                     : algebra.divide(coordinate, block, nonNegative);
+  }
+  return position;
+}
+
 SmallVector<Position> ViewMapping::getBlocks(SchemeAttr scheme,
                                              ArrayRef<Position> positions) {
   SmallVector<Position> all(positions);
   for (Position &position : all)
-    for (auto [axis, coordinate] : llvm::enumerate(position)) {
-      int64_t block = scheme.getBlockExtent(axis, position.size());
-      coordinate =
-          ShapedType::isDynamic(block) ? 0 : algebra.divide(coordinate, block);
-    }
+    position = getBlock(scheme, position);
   SmallVector<Position> blocks;
   for (size_t lane = 0, run = findRun<Position>(all); lane < all.size();
        lane += run)

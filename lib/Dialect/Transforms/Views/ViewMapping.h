@@ -36,6 +36,9 @@ public:
   /// The first bit of each of a buffer's entries at `positions`.
   llvm::SmallVector<Linear> locate(const ViewBuffer &buffer,
                                    llvm::ArrayRef<Position> positions);
+  /// The block that holds a stored position.
+  Position getBlock(SchemeAttr scheme, Position position,
+                    bool nonNegative = true);
   /// The blocks that hold `positions`: one for each of as few equal runs as can
   /// be.
   llvm::SmallVector<Position> getBlocks(SchemeAttr scheme,
