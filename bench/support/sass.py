@@ -1,12 +1,28 @@
 """Static counts of the machine code that ptxas makes of a kernel. No GPU is needed."""
 
+import collections
 import re
 import subprocess
 import tempfile
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-OPCODE = re.compile(r"^\s*/\*[0-9a-f]{4,}\*/\s+(?:@!?\w+\s+)?([A-Z]\w*)", re.MULTILINE)
+LINE = re.compile(
+    r"^(?P<label>\.L_x_\d+):"
+    r"|^\s*/\*[0-9a-f]{4,}\*/\s+(?P<guard>@!?\w+\s+)?(?P<opcode>[A-Z]\w*)(?P<rest>[^;]*);",
+    re.MULTILINE,
+)
+TENSOR_OPCODES = ("HMMA", "HGMMA")
+
+
+class Instruction(NamedTuple):
+    opcode: str
+    #: The label that a branch goes to.
+    target: str | None
+    #: Whether the next instruction may follow it.
+    falls_through: bool
 
 
 @dataclass(frozen=True)
@@ -14,6 +30,62 @@ class Counts:
     instructions: int
     registers: int
     spilled_bytes: int
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """One kernel, and what ptxas said about it."""
+
+    code: list[Instruction]
+    labels: dict[str, int]
+    log: str
+
+    @property
+    def registers(self) -> int:
+        (registers,) = re.findall(r"Used (\d+) registers", self.log)
+        return int(registers)
+
+    @property
+    def spilled_bytes(self) -> int:
+        return sum(map(int, re.findall(r"(\d+) bytes spill stores", self.log)))
+
+    @property
+    def serializes_wgmma(self) -> bool:
+        return "serialized" in self.log
+
+    def tensor_loops(self) -> list[collections.Counter[str]]:
+        """The opcodes of each innermost loop that uses the tensor cores, cold paths included."""
+        successors = {
+            place: [place + 1] * (step.falls_through and place + 1 < len(self.code))
+            + ([self.labels[step.target]] if step.target else [])
+            for place, step in enumerate(self.code)
+        }
+        predecessors = collections.defaultdict(list)
+        for place, followers in successors.items():
+            for follower in followers:
+                predecessors[follower].append(place)
+
+        bodies = []
+        for head in sorted(set(self.labels.values()) & set(successors)):
+            # A branch closes a loop if it can be reached only through its target.
+            latches = set(predecessors[head]) - _reach([0], successors, head)
+            body = _reach(latches, predecessors, head) | {head}
+            if latches and any(self.code[place].opcode in TENSOR_OPCODES for place in body):
+                bodies.append(body)
+        return [
+            collections.Counter(self.code[place].opcode for place in body)
+            for body in bodies
+            if not any(other < body for other in bodies)
+        ]
+
+
+def _reach(starts: Iterable[int], edges: Mapping[int, list[int]], avoided: int) -> set[int]:
+    found, pending = {avoided}, list(starts)
+    while pending:
+        if (place := pending.pop()) not in found:
+            found.add(place)
+            pending += edges[place]
+    return found - {avoided}
 
 
 def run(*command: str | Path) -> str:
@@ -24,19 +96,35 @@ def run(*command: str | Path) -> str:
     return done.stdout + done.stderr
 
 
-def count(ptx: str, kernel: str, chip: str) -> Counts:
-    """Every instruction of the kernel, cold paths and subroutines included."""
+def assemble(ptx: str, kernel: str, chip: str) -> Assembly:
     with tempfile.TemporaryDirectory() as scratch:
         source, cubin = Path(scratch, "kernel.ptx"), Path(scratch, "kernel.cubin")
         source.write_text(ptx)
         log = run("ptxas", "-v", f"-arch={chip}", f"--entry={kernel}", source, "-o", cubin)
-        opcodes = OPCODE.findall(run("nvdisasm", "--print-code", cubin))
+        listing = run("nvdisasm", "--print-code", cubin)
+
+    code: list[Instruction] = []
+    labels = {}
+    for line in LINE.finditer(listing):
+        if line["label"]:
+            labels[line["label"]] = len(code)
+            continue
+        opcode = line["opcode"]
+        target = re.search(r"\.L_x_\d+", line["rest"]) if opcode == "BRA" else None
+        # A branch may also take its condition as an operand.
+        is_certain = not line["guard"] and "," not in line["rest"]
+        ends = is_certain and opcode in ("BRA", "EXIT", "RET")
+        code.append(Instruction(opcode, target and target[0], not ends))
 
     # After the last instruction come a branch to itself and padding, which never run.
-    while opcodes[-1] == "NOP":
-        opcodes.pop()
-    if opcodes[-1] == "BRA":
-        opcodes.pop()
-    (registers,) = re.findall(r"Used (\d+) registers", log)
-    spills = re.findall(r"(\d+) bytes spill stores", log)
-    return Counts(len(opcodes), int(registers), sum(map(int, spills)))
+    while code[-1].opcode == "NOP":
+        code.pop()
+    if code[-1].opcode == "BRA":
+        code.pop()
+    return Assembly(code, labels, log)
+
+
+def count(ptx: str, kernel: str, chip: str) -> Counts:
+    """Every instruction of the kernel, cold paths and subroutines included."""
+    assembly = assemble(ptx, kernel, chip)
+    return Counts(len(assembly.code), assembly.registers, assembly.spilled_bytes)
