@@ -27,17 +27,20 @@ declare_mlir_python_sources(QViewPythonSources
   SOURCES
     __init__.py
     _arrays.py
+    _autotune.py
     _checks.py
     _device.py
     _elements.py
     _errors.py
     _kernel.py
     _layouts.py
+    _linear.py
     _packing.py
     _parts.py
     _protocols.py
     _quantize.py
     _runtime.pyi
+    _schedule.py
     _scheme.py
     _simulation.py
     _tensor.py

@@ -75,6 +75,13 @@ const QViewKey *qviewModuleGetKey(const QViewModule *module);
 QViewOrigin qviewModuleGetOrigin(const QViewModule *module);
 void qviewModuleDestroy(QViewModule *module);
 
+/// Keeps a short text in the disk cache, such as the result of tuning. `topic`
+/// is any text, and each version of the compiler has notes of its own.
+QViewError *qviewCacheWriteNote(const char *topic, const char *note);
+/// Copies the note into `note`, which has room for `size` bytes with the
+/// closing zero. One that is missing or too long is empty.
+QViewError *qviewCacheReadNote(const char *topic, char *note, size_t size);
+
 /// Such as "0.1.0".
 const char *qviewGetVersion(void);
 

@@ -34,6 +34,8 @@ const char *qviewDeviceGetName(const QViewDevice *device);
 const char *qviewDeviceGetDescription(const QViewDevice *device);
 /// The chip to compile for. The simulator runs all, and says "sm_90a".
 const char *qviewDeviceGetChip(const QViewDevice *device);
+/// Waits for the launches on a `CUstream`; null is the default stream.
+QViewError *qviewDeviceSynchronize(QViewDevice *device, void *stream);
 
 //===----------------------------------------------------------------------===//
 // Arguments

@@ -19,9 +19,11 @@ std::string qview::runtime::formatList(ArrayRef<int64_t> values) {
 }
 
 std::string Buffer::name() const {
+  if (!argument)
+    return "a workspace";
   if (part.empty())
-    return formatv("argument {0}", argument);
-  return formatv("argument {0} ({1})", argument, part);
+    return formatv("argument {0}", *argument);
+  return formatv("argument {0} ({1})", *argument, part);
 }
 
 Error Buffer::describe(const QViewBuffer &array) {

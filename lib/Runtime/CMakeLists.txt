@@ -18,6 +18,7 @@ add_qview_library(QViewRuntime
   Staging.cpp
   TensorMap.cpp
   Trace.cpp
+  Workspace.cpp
 
   LINK QViewScalar QViewSimulator QViewUpstream ${CMAKE_DL_LIBS}
   )

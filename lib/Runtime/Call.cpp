@@ -215,8 +215,13 @@ Error Call::checkLayout(const BufferSpec &spec, Buffer &buffer) const {
       return refuse("expected an array that can hold a result in each "
                     "element, got strides {0}",
                     formatList(buffer.strides));
-    if (!spec.strides[axis])
+    if (!spec.strides[axis]) {
+      // Libraries put anything there, and a plan may ask for an ordinary one.
+      if (shape[axis] == 1 && axis + 1 < spec.rank &&
+          buffer.strides[axis + 1] == 1)
+        buffer.strides[axis] = shape[axis + 1];
       continue;
+    }
     if (Error error = evaluate(*spec.strides[axis]).moveInto(strides[axis]))
       return error;
     if (!matters)

@@ -191,6 +191,10 @@ public:
         stream, "finish the kernel and copy its results");
   }
 
+  Error synchronize(void *stream) override {
+    return finish(cuda::success, stream, "finish the kernels");
+  }
+
 private:
   Error finish(cuda::Result started, void *stream, StringRef action) {
     return context.check(started != cuda::success

@@ -169,6 +169,9 @@ SignatureReader::SignatureReader(const JsonCursor &json, Signature &signature,
       buffer.strides.push_back(
           stride.isNull() ? std::nullopt : std::optional(expression(stride)));
   }
+  if (!json["workspaces"].isNull() && !isKernel)
+    signature.workspaces =
+        expressions(json["workspaces"], json["workspaces"].items().size());
   knowsSizes = isKernel;
   signature.assumptions = assumptions(json["assumptions"]);
   knowsSizes = false;
@@ -364,7 +367,11 @@ ParameterSpec SignatureReader::parameter(const JsonCursor &json,
                                                {"f32", 4},
                                                {"f64", 8}});
   JsonCursor argument = json["argument"];
-  if (result.type == "pointer") {
+  if (result.type == "pointer" && !json["workspace"].isNull()) {
+    result.source = Source::Workspace;
+    result.index =
+        json["workspace"].indexBelow(signature.workspaces.size()).value_or(0);
+  } else if (result.type == "pointer") {
     result.source = Source::Pointer;
     result.index = findBuffer(argument, json["buffer"].string()).value_or(0);
   } else if (result.type == "tensor_map" && argument.isNull()) {

@@ -9,8 +9,11 @@
 #include "QView/Runtime/Element.h"
 #include "QView/Runtime/Error.h"
 #include "QView/Runtime/Module.h"
+#include "Workspace.h"
 
 #include "llvm/ADT/StringExtras.h"
+
+#include <map>
 
 using namespace llvm;
 using namespace qview;
@@ -46,8 +49,11 @@ private:
   Expected<TensorMap> describeMap(const TensorMapSpec &spec) const;
   Error appendParameter(Parameters &parameters, const ParameterSpec &spec,
                         const PlannedLaunch &launch, Device &device) const;
+  Error allocateWorkspaces(Device &device, void *stream);
 
   const runtime::Module &module;
+  /// Only those that the launches take.
+  std::map<unsigned, Workspace> workspaces;
   SmallVector<PlannedLaunch, 2> launches;
 };
 } // namespace
@@ -225,6 +231,9 @@ Error Plan::appendParameter(Parameters &parameters, const ParameterSpec &spec,
   case Source::Pointer:
     bits = reinterpret_cast<int64_t>(call.buffers[spec.index].address);
     break;
+  case Source::Workspace:
+    bits = reinterpret_cast<int64_t>(workspaces.at(spec.index).getAddress());
+    break;
   case Source::Integer:
     if (Error error = call.evaluate(spec.value).moveInto(bits))
       return error;
@@ -241,7 +250,7 @@ Error Plan::appendParameter(Parameters &parameters, const ParameterSpec &spec,
     break;
   case Source::ArgumentMap: {
     const Buffer &base = call.buffers[spec.index];
-    QViewTensorMap given = *call.arguments[base.argument].tensorMap;
+    QViewTensorMap given = *call.arguments[*base.argument].tensorMap;
     // The kernel's type decides whether a load rounds to tf32.
     given.buffer.element = call.signature.buffers[spec.index].element.c_str();
     Expected<TensorMap> map = TensorMap::create(given);
@@ -260,10 +269,29 @@ Error Plan::appendParameter(Parameters &parameters, const ParameterSpec &spec,
   return Error::success();
 }
 
+Error Plan::allocateWorkspaces(Device &device, void *stream) {
+  for (const PlannedLaunch &launch : launches)
+    for (const ParameterSpec &spec : launch.parameters) {
+      if (spec.source != Source::Workspace || workspaces.contains(spec.index))
+        continue;
+      Expected<int64_t> bytes =
+          call.evaluate(call.signature.workspaces[spec.index]);
+      if (!bytes)
+        return bytes.takeError();
+      if (Error error = workspaces.try_emplace(spec.index, device, stream)
+                            .first->second.allocate(*bytes)
+                            .moveInto(call.buffers.emplace_back()))
+        return error;
+    }
+  return Error::success();
+}
+
 Error Plan::run(const QViewLaunchOptions &options, Trace *trace) {
   Expected<Device &> device = chooseDevice(options, call.buffers);
   if (!device)
     return device.takeError();
+  if (Error error = allocateWorkspaces(*device, options.stream))
+    return error;
   auto prepare = [&](SmallVectorImpl<KernelLaunch> &prepared) -> Error {
     for (const PlannedLaunch &planned : launches) {
       Expected<DeviceKernel &> kernel =

@@ -37,7 +37,7 @@ static Error collectBuffers(ArrayRef<QViewArgument> arguments,
   for (Buffer &inner : buffers)
     for (const Buffer &outer : buffers)
       if (outer.begin() < inner.begin() && mayOverlap(outer, inner) &&
-          arguments[inner.argument].kind == QViewArgumentBuffer)
+          arguments[*inner.argument].kind == QViewArgumentBuffer)
         inner.alignment = inner.elementBytes;
   return Error::success();
 }

@@ -170,6 +170,7 @@ public:
                  void *stream) override {
     return upload(to, from, size, stream);
   }
+  Error synchronize(void *) override { return Error::success(); }
 
 private:
   static constexpr std::align_val_t alignment{allocationAlignment};

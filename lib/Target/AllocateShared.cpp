@@ -39,6 +39,8 @@ static int64_t findTileAlignment(gpu::GPUFuncOp kernel) {
     for (Type type : op->getOperandTypes())
       if (TensorMapType map = findTensorMap(type))
         swizzle = std::max(swizzle, map.getSwizzle());
+    if (isa<MmaStartOp>(op))
+      swizzle = 128;
     if (auto make = dyn_cast<MakeViewOp>(op))
       swizzle = std::max(swizzle, make.getType().getSwizzle());
     if (auto make = dyn_cast<MakeQuantizedViewOp>(op)) {

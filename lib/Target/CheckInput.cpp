@@ -44,6 +44,8 @@ static constexpr OpFamily opFamilies[] = {
     {"qview.tensor_map", 90},
     {"qview.barrier", 90},
     {"qview.quantized_load", 90},
+    {"qview.roles", 90},
+    {"qview.mma_start", 90, 90},
     {"gpu.cluster", 90},
     {"nvgpu.mbarrier.arrive.expect_tx", 90},
     {"nvgpu.mbarrier.try_wait", 90},
@@ -74,6 +76,8 @@ static constexpr OpFamily opFamilies[] = {
 };
 
 static LogicalResult checkWithoutTma(Operation *op) {
+  if (isa<MmaStartOp, RolesOp>(op))
+    return op->emitOpError("goes with TMA; remove the option 'cp-async'");
   if (auto load = dyn_cast<TensorMapLoadOp>(op);
       load && findTensorMap(load.getMap().getType()).isIm2col())
     return op->emitOpError(
@@ -98,7 +102,8 @@ static LogicalResult checkChip(Operation *op, const Chip &chip, bool cpAsync) {
         !op->getName().getStringRef().starts_with(family.prefix))
       continue;
     InFlightDiagnostic error = op->emitOpError();
-    bool isTma = isa<QViewDialect>(op->getDialect());
+    bool isTma =
+        isa<QViewDialect>(op->getDialect()) && !isa<MmaStartOp, RolesOp>(op);
     error << (isTma ? "needs TMA, which " : "needs an instruction that ")
           << chip.name << " lacks; compile for ";
     llvm::interleave(
@@ -111,8 +116,8 @@ static LogicalResult checkChip(Operation *op, const Chip &chip, bool cpAsync) {
 }
 
 static LogicalResult checkDeviceOp(Operation *op) {
-  if (isa<DequantizeOp, QuantizeOp, TensorMapCreateOp, VariantsOp,
-          gpu::LaunchFuncOp>(op))
+  if (isa<DequantizeOp, MatmulOp, QuantizeOp, RepackOp, TensorMapCreateOp,
+          VariantsOp, gpu::LaunchFuncOp>(op))
     return op->emitOpError(
         "runs on the host, but stands in a gpu.module; move it to a "
         "func.func outside");

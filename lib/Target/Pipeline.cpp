@@ -30,13 +30,14 @@ static void addPlanningPasses(OpPassManager &passes,
   const std::string &chip = options.chip;
   passes.addPass(createCheckInputPass({chip, options.cpAsync}));
   passes.addPass(createRaiseCastsPass());
-  passes.addPass(createQViewToGPUPass({chip}));
+  passes.addPass(createQViewToGPUPass({chip, options.cpAsync}));
   passes.addPass(createGatherKernelsPass());
   passes.addPass(createInlineCallsPass());
   passes.addPass(createSymbolDCEPass());
 
   OpPassManager &device = passes.nest<gpu::GPUModuleOp>();
   device.addPass(createLowerAffinePass());
+  device.addPass(createExpandFragmentsPass());
   device.addPass(createCheckBarriersPass());
   device.addPass(createAllocateSharedPass({chip}));
   device.addPass(createCheckAlignmentPass());
@@ -51,6 +52,7 @@ static void addQViewLowerings(OpPassManager &device,
   device.addPass(createQViewToNVGPUPass({options.chip, options.cpAsync}));
   device.addPass(options.portable ? createQViewToArithPass()
                                   : createQViewToNVVMPass({options.chip}));
+  device.addPass(createLowerMmaPass());
   device.addPass(createUnwrapPackedPass());
   device.addPass(createLowerScalarsPass({options.chip, options.portable}));
 }

@@ -202,6 +202,21 @@ static void decodeBits(const char *element, const Flat<const uint32_t> &bits,
                            values.data()));
 }
 
+static void synchronize(nb::handle name, uintptr_t stream) {
+  QViewDevice *device = getDevice(name);
+  QViewError *error = [&] {
+    nb::gil_scoped_release release;
+    return qviewDeviceSynchronize(device, reinterpret_cast<void *>(stream));
+  }();
+  check(error);
+}
+
+static nb::str readNote(const char *topic) {
+  char note[256];
+  check(qviewCacheReadNote(topic, note, sizeof note));
+  return decode(note);
+}
+
 NB_MODULE(_runtime, m) {
   // Cached kernels live as long as the interpreter.
   nb::set_leak_warnings(false);
@@ -250,6 +265,14 @@ NB_MODULE(_runtime, m) {
                               qviewDeviceGetChip(device));
       },
       "name"_a.none());
+  m.def("synchronize", synchronize, "device"_a.none(), "stream"_a);
+  m.def("read_note", readNote, "topic"_a);
+  m.def(
+      "write_note",
+      [](const char *topic, const char *note) {
+        check(qviewCacheWriteNote(topic, note));
+      },
+      "topic"_a, "note"_a);
   m.def("describe_element", describeElement, "element"_a, "chip"_a);
   m.def("encode", encode, "element"_a, "values"_a, "ties_away"_a, "bits"_a);
   m.def("decode", decodeBits, "element"_a, "bits"_a, "values"_a);

@@ -15,6 +15,7 @@ from ._errors import (
     SimulationError,
 )
 from ._kernel import Kernel, Key, compile
+from ._schedule import Schedule
 from ._scheme import Scheme
 from ._simulation import Counters, Simulation, Traffic, simulate, simulating
 
@@ -34,15 +35,18 @@ __all__ = [
     "Packing",
     "QuantizedTensor",
     "Report",
+    "Schedule",
     "Scheme",
     "Simulation",
     "SimulationError",
     "TensorMap",
     "Traffic",
+    "autotune",
     "compile",
     "device",
     "e2m3",
     "e3m2",
+    "linear",
     "quantize",
     "simulate",
     "simulating",
@@ -50,7 +54,9 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from ._autotune import autotune
     from ._elements import Element, e2m3, e3m2, tf32
+    from ._linear import linear
     from ._packing import Packing
     from ._quantize import quantize
     from ._tensor import QuantizedTensor
@@ -58,6 +64,8 @@ if TYPE_CHECKING:
 else:
     # These need NumPy, which takes longer to import than a kernel takes to compile.
     _LAZY = dict.fromkeys(("Element", "e2m3", "e3m2", "tf32"), "._elements") | {
+        "autotune": "._autotune",
+        "linear": "._linear",
         "Packing": "._packing",
         "quantize": "._quantize",
         "QuantizedTensor": "._tensor",

@@ -79,11 +79,16 @@ def with_shape(what: str, array: Array, found: Description, shape: tuple[int, ..
     count = math.prod(shape)
     same_axes = [size for size in found.shape if size != 1] == [size for size in shape if size != 1]
     if found.shape == (count,) or (same_axes and (len(found.shape) < len(shape) or count == 1)):
-        if hasattr(array, "reshape"):
-            return array.reshape(shape)
-        if namespace := _namespace(array):
-            return namespace.reshape(array, shape)
+        return reshaped(what, array, shape)
     raise ArgumentError(f"{what}: expected shape {shape}, got {found.shape}")
+
+
+def reshaped(what: str, array: Array, shape: tuple[int, ...]) -> Array:
+    if hasattr(array, "reshape"):
+        return array.reshape(shape)
+    if namespace := _namespace(array):
+        return namespace.reshape(array, shape)
+    raise ArgumentError(f"{what}: expected shape {shape}, got {describe(what, array).shape}")
 
 
 def to_numpy(what: str, array: Array) -> npt.NDArray[Any]:

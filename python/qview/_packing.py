@@ -71,6 +71,18 @@ def as_layout(packing: Packing, part: str, rank: int) -> Layout:
     )
 
 
+def fragments_layout(half: str) -> Layout:
+    text = f"#qview.fragments<{half}>"
+    return Layout(text, (), None, text)
+
+
+def count_fragment_bytes(shape: tuple[int, ...], bits: int) -> int:
+    """Rows are padded to 16, and columns to four times the least run of whole 16-byte chunks."""
+    *leading, rows, columns = shape
+    width = 128 if bits % 4 == 0 else 256
+    return math.prod(leading) * (rows + -rows % 16) * (columns + -columns % width) * bits // 8
+
+
 def _used_digits(packing: Packing, shape: tuple[int, ...]) -> Iterator[tuple[int, int]]:
     """Each digit's stride, and how many values it takes within `shape`."""
     for digits, rest in zip(packing.axes, shape, strict=False):

@@ -14,8 +14,8 @@ from . import _arrays, _checks, _layouts, _parts
 from ._arrays import Array
 from ._errors import ArgumentError
 from ._kernel import Kernel, compile, default_chip
-from ._packing import Packing, as_layout
-from ._scheme import Scheme, block_extents, resolve, scales_shape
+from ._packing import Packing, as_layout, count_fragment_bytes, fragments_layout
+from ._scheme import Scheme, block_extents, packed_shape, resolve, scales_shape
 from ._types import TYPES, mlir_name, name_of
 
 _RESULTS = ("float16", "bfloat16", "float32", "float64", "tf32")
@@ -69,11 +69,12 @@ class QuantizedTensor:
             raise ArgumentError(f"offsets: expected {scheme.offset} for {scheme}")
 
         packings = packings_of(packing)
-        self._digits = tuple(
-            as_layout(packings[part], part, len(shape))
+        #: Of the buffers that are not dense.
+        self._packings = {
+            part: as_layout(packings[part], part, len(shape))
             for part, array in zip(_PARTS, (values, scales, zeros, offsets), strict=True)
             if part in packings and array is not None and (part != "scales" or whole_scale is None)
-        )
+        }
         self._chain: _layouts.Chain = ()
         for part, array, dtype in (
             ("values", values, scheme.element),
@@ -111,7 +112,7 @@ class QuantizedTensor:
 
     def _describe(self) -> None:
         """Works out what a launch reads (see python/Runtime/Arguments.cpp), and the type."""
-        scheme, layouts = self._scheme, self._digits + self._chain
+        scheme, layouts = self._scheme, (*self._packings.values(), *self._chain)
         is_nested = isinstance(self._scales, QuantizedTensor)
         extras = (
             self._zeros,
@@ -139,7 +140,9 @@ class QuantizedTensor:
 
         known = "whole" if self._whole_scale is not None else "global" if in_register else "none"
         parameters = [scheme.mlir, f"#qview.known_scale<{known}>"]
-        parameters += [f"{layout.kind} = <layout = {layout.mlir}>" for layout in self._digits]
+        parameters += [
+            f"{part} = <layout = {given.mlir}>" for part, given in self._packings.items()
+        ]
         if self._chain:
             *rows, columns = self._stored_shape
             if columns % _layouts.WIDE == 0:
@@ -218,6 +221,41 @@ class QuantizedTensor:
     def __getitem__(self, key: Any) -> QuantizedTensor:
         return self._with_chain(_layouts.indexed(self._chain, self.shape, key))
 
+    def repack(self, dtype: object = "float16", *, device: str | None = None) -> QuantizedTensor:
+        """The same tensor, with a copy of the codes in the order that `linear` reads fastest.
+
+        `dtype`, float16 or bfloat16, is that of the activations; the other works, but gains less.
+        `to_dense` undoes it.
+        """
+        half = _checks.one_of("dtype", name_of(dtype), ("float16", "bfloat16"))
+        if len(self._stored_shape) < 2:
+            raise ArgumentError(
+                f"expected a tensor that is stored with two axes or more, got {self._stored_shape}"
+            )
+        size = count_fragment_bytes(self._stored_shape, TYPES[self._scheme.element].bits)
+        return self._with_codes((size,), {"values": fragments_layout(mlir_name(half))}, device)
+
+    def to_dense(self, *, device: str | None = None) -> QuantizedTensor:
+        """The same tensor, with a copy of the codes in the default packing."""
+        return self._with_codes(packed_shape(self._scheme.element, self._stored_shape), {}, device)
+
+    def _with_codes(
+        self, shape: tuple[int, ...], packing: dict[str, _layouts.Layout], device: str | None
+    ) -> QuantizedTensor:
+        source, target = self._with_chain(()), self._with_chain(())
+        if self._device is None:
+            target._values = np.empty(shape, np.uint8)
+        else:
+            target._values = _arrays.new_on_device(self._values, shape, "uint8")
+        target._packings = packing | {p: v for p, v in self._packings.items() if p != "values"}
+        target._describe()
+        chip = default_chip(device or self._device)
+        kernel = _repacker(source.mlir_type(), target.mlir_type(writable=True), chip)
+        kernel.call(source, target, device=device)
+        if self._device is None:
+            target._values = _arrays.from_numpy(target._values, like=self._values)
+        return target._with_chain(self._chain)
+
     def mlir_type(self, dtype: object = "float32", *, writable: bool = False) -> str:
         """The type of a kernel argument that takes this tensor, or one like it in another shape.
 
@@ -285,7 +323,7 @@ def _check_quantized_scales(scales: object, scheme: Scheme, shape: tuple[int, ..
     if scales is not None and not (
         isinstance(scales, QuantizedTensor)
         and (scales.scheme, scales.shape, scales.whole_scale) == (scheme, shape, None)
-        and not scales._digits + scales._chain
+        and not (scales._packings or scales._chain)
     ):
         raise ArgumentError(
             f"scales: expected a dense QuantizedTensor {shape} of {scheme}, got {scales!r:.200}"
@@ -322,3 +360,15 @@ def _dequantizer(
           return
         }}"""
     return compile(source, chip, portable=portable, source_name="<dequantize>")
+
+
+@functools.lru_cache(maxsize=256)
+def _repacker(source: str, target: str, chip: str) -> Kernel:
+    text = f"""
+        !source = {source}
+        !target = {target}
+        func.func @repack(%source: !source, %target: !target) {{
+          qview.repack %source into %target : !source into !target
+          return
+        }}"""
+    return compile(text, chip, source_name="<repack>")

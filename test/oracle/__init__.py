@@ -4,6 +4,7 @@ It must never import qview, nor share code with it.
 """
 
 from .compare import assert_same_bits, differing
+from .matmul import assert_product
 from .packing import pack, pack_along, unpack
 from .quantize import quantize, quantize_min_max, quantize_mx, quantize_nvfp4
 from .scalars import (
@@ -28,6 +29,7 @@ __all__ = [
     "SCALES",
     "Format",
     "Tensor",
+    "assert_product",
     "assert_same_bits",
     "code_type",
     "decode",

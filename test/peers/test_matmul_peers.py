@@ -9,7 +9,6 @@ from peers import aligned
 from support import peer_matmul, triton_matmul
 from support.peer_matmul import CASES, Peer
 
-ROUNDOFF = {"float16": 2.0**-11, "bfloat16": 2.0**-8}
 # Triton leaves out this fence, and its kernels work.
 TOLERATED = "follows the cp.async write"
 
@@ -40,7 +39,7 @@ def multiply(peer, x, w, splits):
     )
     messages = [warning.message for run in runs for warning in run.warnings]
     assert [text for text in messages if TOLERATED not in text] == []
-    return out.astype(np.float64)
+    return out
 
 
 @pytest.mark.parametrize(
@@ -71,8 +70,4 @@ def test_result_is_within_the_bound(case, dtype, m):
     x[0] = np.arange(k) == random.integers(k)
     x = x.astype(oracle.dtype_of(dtype))
 
-    left, right = x.astype(np.float64), w.dequantize("float32").astype(np.float64).T
-    expected, u = left @ right, ROUNDOFF[dtype]
-    bound = (2 * u + k * 2.0**-23) * (np.abs(left) @ np.abs(right))
-    bound += u * (np.abs(expected) + bound) + 2.0**-25 * (dtype == "float16")
-    assert (np.abs(multiply(peer, x, w, splits) - expected) <= bound).all()
+    oracle.assert_product(multiply(peer, x, w, splits), x, w.dequantize("float32"))

@@ -23,6 +23,13 @@ struct Chip {
   /// Shared memory that one block can have.
   int64_t maxSharedBytes = 0;
 
+  /// For cost models: round figures of the best-known GPU with this chip. The
+  /// rates are for one multiprocessor and one cycle.
+  int64_t multiprocessors = 0;
+  int64_t memoryBytesPerCycle = 0;
+  /// Multiply-adds of halves, through `mma.sync`.
+  int64_t productsPerCycle = 0;
+
   /// `cvt` from pairs of e4m3 and e5m2 to f16x2.
   bool convertsFp8() const { return sm >= 89; }
   /// `cvt` from pairs of e2m1, e2m3, e3m2 and ue8m0.

@@ -25,16 +25,17 @@ def QViewToGPUPass : Pass<"qview-to-gpu", "::mlir::ModuleOp"> {
     becomes a `qview.variants` with one region for each schedule that the chip and
     the types allow.
   }];
-  let options = [ChipOption];
+  let options = [ChipOption, CpAsyncOption];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
-    "::mlir::gpu::GPUDialect", "::mlir::memref::MemRefDialect",
-    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
+    "::mlir::gpu::GPUDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::NVVM::NVVMDialect",
+    "::mlir::scf::SCFDialect", "::mlir::ub::UBDialect", "::mlir::vector::VectorDialect"
   ];
 }
 
 def QViewToNVGPUPass : Pass<"qview-to-nvgpu"> {
-  let summary = "Lower TMA copies and barriers to nvgpu and nvvm";
+  let summary = "Lower TMA copies, barriers and roles to nvgpu and nvvm";
   let description = [{
     Elects the issuing thread, counts bytes, carries phases and places fences. Copies
     must take maps, not views: run `--qview-expand-views` first.
@@ -63,6 +64,17 @@ def QViewToNVVMPass : Pass<"qview-to-nvvm"> {
     "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
     "::mlir::memref::MemRefDialect", "::mlir::NVVM::NVVMDialect",
     "::mlir::vector::VectorDialect"
+  ];
+}
+
+def LowerMmaPass : Pass<"qview-lower-mma"> {
+  let summary = "Lower products of fragments to mma.sync and wgmma";
+  let description = [{
+    Runs after the decodes are lowered, and takes their registers as they are.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::NVVM::NVVMDialect", "::mlir::vector::VectorDialect"
   ];
 }
 

@@ -13,13 +13,15 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/Error.h"
 
+#include <optional>
 #include <string>
 
 namespace qview::runtime {
 
 struct Buffer {
   const QViewBuffer *source = nullptr;
-  unsigned argument = 0;
+  /// None for a workspace.
+  std::optional<unsigned> argument;
   /// Which buffer of a view it is; otherwise empty.
   llvm::StringRef part;
   unsigned elementBytes = 0;

@@ -93,6 +93,8 @@ public:
                              void *stream) = 0;
   virtual llvm::Error download(std::byte *to, const std::byte *from,
                                size_t size, void *stream) = 0;
+  /// Waits for all that is on `stream`.
+  virtual llvm::Error synchronize(void *stream) = 0;
 
   std::string name;
   std::string description;

@@ -152,12 +152,16 @@ struct Signature {
   /// The buffers of all arguments, in order.
   std::vector<BufferSpec> buffers;
   std::vector<Assumption> assumptions;
+  /// The size, in bytes, of each block of memory that a function may need.
+  std::vector<Expression> workspaces;
 };
 
 struct ParameterSpec {
   enum class Source : uint8_t {
     /// `index` is a buffer.
     Pointer,
+    /// `index` is one of the function's workspaces.
+    Workspace,
     /// `value` gives the number.
     Integer,
     /// `index` is a scalar argument, or a view with a known scale.

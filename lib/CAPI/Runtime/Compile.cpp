@@ -168,3 +168,23 @@ QViewError *qviewKeyCreate(const char *source, size_t length,
   *key = new QViewKey{std::move(*found)};
   return nullptr;
 }
+
+static std::string nameNote(const char *topic) {
+  return digestText(std::string("note: ") + topic, "", {});
+}
+
+QViewError *qviewCacheWriteNote(const char *topic, const char *note) {
+  Expected<DiskCache> cache = DiskCache::fromEnvironment();
+  if (cache)
+    cache->insert(nameNote(topic), note);
+  return capi::wrap(cache.takeError());
+}
+
+QViewError *qviewCacheReadNote(const char *topic, char *note, size_t size) {
+  Expected<DiskCache> cache = DiskCache::fromEnvironment();
+  if (cache && size > 0) {
+    std::string found = cache->find(nameNote(topic)).value_or("");
+    note[found.size() < size ? found.copy(note, size) : 0] = '\0';
+  }
+  return capi::wrap(cache.takeError());
+}

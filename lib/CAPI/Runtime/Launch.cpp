@@ -45,6 +45,10 @@ const char *qviewDeviceGetChip(const QViewDevice *device) {
   return unwrap(device)->chip.c_str();
 }
 
+QViewError *qviewDeviceSynchronize(QViewDevice *device, void *stream) {
+  return capi::wrap(unwrap(device)->synchronize(stream));
+}
+
 QViewError *qviewTensorMapCheck(const QViewTensorMap *map) {
   return capi::wrap(TensorMap::create(*map).takeError());
 }

@@ -15,6 +15,7 @@
 #include "Lanes.h"
 #include "QView/Conversion/Passes.h"
 #include "QView/Dialect/IR/QViewOps.h"
+#include "QView/Dialect/Transforms/IndexBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -58,8 +59,11 @@ struct LowerFromBits : OpRewritePattern<FromBitsOp> {
 
   LogicalResult matchAndRewrite(FromBitsOp op,
                                 PatternRewriter &rewriter) const override {
-    rewriter.replaceOpWithNewOp<UnrealizedConversionCastOp>(op, op.getType(),
-                                                            op.getWords());
+    if (op.getOrder() && llvm::any_of(op->getUsers(), llvm::IsaPred<DecodeOp>))
+      return rewriter.notifyMatchFailure(op, "a decode must see the order");
+    ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+    rewriter.replaceOpWithNewOp<UnrealizedConversionCastOp>(
+        op, op.getType(), getPackedWords(b, op));
     return success();
   }
 };
@@ -106,8 +110,15 @@ struct QViewToArithPass : qview::impl::QViewToArithPassBase<QViewToArithPass> {
 } // namespace
 
 Value qview::getPackedWords(ImplicitLocOpBuilder &b, Value codes) {
-  if (auto fromBits = codes.getDefiningOp<FromBitsOp>())
-    return fromBits.getWords();
+  if (auto fromBits = codes.getDefiningOp<FromBitsOp>()) {
+    if (!fromBits.getOrder())
+      return fromBits.getWords();
+    SmallVector<Value> words;
+    b.createOrFold<vector::ToElementsOp>(words, fromBits.getWords());
+    return vector::FromElementsOp::create(
+        b, fromBits.getType().getWordsType(),
+        IndexBuilder(b.getLoc(), b).gatherBits(words, *fromBits.getOrder()));
+  }
   SmallVector<Value, 1> words;
   b.createOrFold<UnrealizedConversionCastOp>(
       words, cast<PackedType>(codes.getType()).getWordsType(), codes);

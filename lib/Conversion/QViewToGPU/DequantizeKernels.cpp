@@ -62,7 +62,6 @@ private:
   void buildTile(Value tile, Value stagedCodes, Stager stage);
   void copyTile(Value tile, Value stagedCodes, bool full);
 
-  Value addWorkgroupBuffer(ArrayRef<int64_t> shape);
   SmallVector<Value> getPosition(Value element);
   Value readStaged(Value stagedCodes, Value offset, Value scale);
   void store(Value lanes, Value element);
@@ -86,12 +85,6 @@ TiledKernel::TiledKernel(IndexBuilder &b, const DequantizeSchedule &schedule,
   output = flatten(b, kernel.getArgument(1), elements);
   block = gpu::BlockIdOp::create(b, gpu::Dimension::x);
   thread = gpu::ThreadIdOp::create(b, gpu::Dimension::x);
-}
-
-Value TiledKernel::addWorkgroupBuffer(ArrayRef<int64_t> shape) {
-  auto space = b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
-  return kernel.addWorkgroupAttribution(
-      MemRefType::get(shape, b.getI8Type(), AffineMap(), space), b.getLoc());
 }
 
 SmallVector<Value> TiledKernel::getPosition(Value element) {
@@ -189,7 +182,7 @@ void TiledKernel::copyTile(Value tile, Value stagedCodes, bool full) {
 void TiledKernel::buildDirect() {
   if (!schedule.staged)
     return buildTile(block, /*stagedCodes=*/nullptr, [](bool) {});
-  Value stagedCodes = addWorkgroupBuffer(schedule.getTileBytes());
+  Value stagedCodes = addWorkgroupBuffer(kernel, schedule.getTileBytes());
   buildTile(block, stagedCodes,
             [&](bool full) { copyTile(block, stagedCodes, full); });
 }
@@ -198,7 +191,7 @@ void TiledKernel::buildTma() {
   constexpr int64_t stages = DequantizeSchedule::tmaStages;
   int64_t tileBytes = schedule.getTileBytes();
   TensorMapType map = schedule.getTensorMapType();
-  Value buffer = addWorkgroupBuffer(stages * tileBytes);
+  Value buffer = addWorkgroupBuffer(kernel, stages * tileBytes);
   Value ring = BarrierCreateOp::create(b, b.getType<BarrierType>(stages));
   Value firstTile = b.mul(block, schedule.tmaTilesPerBlock);
   Value steps =
@@ -238,13 +231,13 @@ void TiledKernel::buildTma() {
 void qview::buildDequantizeKernel(IndexBuilder &b, gpu::GPUFuncOp kernel,
                                   const DequantizeSchedule &schedule) {
   switch (schedule.kind) {
-  case ScheduleKind::Tma:
+  case DequantizeKind::Tma:
     TiledKernel(b, schedule, kernel).buildTma();
     break;
-  case ScheduleKind::Direct:
+  case DequantizeKind::Direct:
     TiledKernel(b, schedule, kernel).buildDirect();
     break;
-  case ScheduleKind::General:
+  case DequantizeKind::General:
     buildGeneralKernel(b, schedule, kernel.getArgument(0),
                        kernel.getArgument(1));
     break;

@@ -15,11 +15,11 @@ using namespace qview;
 
 StringRef DequantizeSchedule::getName() const {
   switch (kind) {
-  case ScheduleKind::Tma:
+  case DequantizeKind::Tma:
     return "tma";
-  case ScheduleKind::Direct:
+  case DequantizeKind::Direct:
     return "direct";
-  case ScheduleKind::General:
+  case DequantizeKind::General:
     return "general";
   }
   llvm_unreachable("unknown schedule");
@@ -43,7 +43,7 @@ TensorMapType DequantizeSchedule::getTensorMapType() const {
 
 /// The direct schedule, before any staging: no run crosses a row.
 static DequantizeSchedule getTiledSchedule(QuantizedViewType view) {
-  DequantizeSchedule schedule = {ScheduleKind::Direct, view};
+  DequantizeSchedule schedule = {DequantizeKind::Direct, view};
   // Four codes of any width fill whole bytes.
   schedule.columnsMultiple = std::max<int64_t>(schedule.getRun(), 4);
   SchemeAttr scheme = view.getScheme();
@@ -71,7 +71,7 @@ static DequantizeSchedule getTiledSchedule(QuantizedViewType view) {
 /// The schedules that may fit at run time, the preferred one first.
 static SmallVector<DequantizeSchedule>
 getSchedules(QuantizedViewType view, MemRefType output, const Chip &chip) {
-  DequantizeSchedule general = {ScheduleKind::General, view};
+  DequantizeSchedule general = {DequantizeKind::General, view};
   DequantizeSchedule direct = getTiledSchedule(view);
   int64_t columns = view.getShape().back();
   if (!output.getLayout().isIdentity() ||
@@ -94,7 +94,7 @@ getSchedules(QuantizedViewType view, MemRefType output, const Chip &chip) {
     return {direct, general};
 
   DequantizeSchedule tma = direct;
-  tma.kind = ScheduleKind::Tma;
+  tma.kind = DequantizeKind::Tma;
   tma.staged = true;
   tma.bytesMultiple = DequantizeSchedule::tmaWordBytes;
   return {tma, direct, general};
@@ -102,10 +102,10 @@ getSchedules(QuantizedViewType view, MemRefType output, const Chip &chip) {
 
 static Value countBlocks(IndexBuilder &b, const DequantizeSchedule &schedule,
                          Value view) {
-  if (schedule.kind == ScheduleKind::General)
+  if (schedule.kind == DequantizeKind::General)
     return b.ceilDiv(countRuns(b, view, schedule.getRun()), schedule.threads);
   int64_t tiles =
-      schedule.kind == ScheduleKind::Tma ? schedule.tmaTilesPerBlock : 1;
+      schedule.kind == DequantizeKind::Tma ? schedule.tmaTilesPerBlock : 1;
   return b.ceilDiv(b.product(getExtents(b, view)),
                    tiles * schedule.getTileElements());
 }
@@ -135,7 +135,7 @@ static void buildLaunch(IndexBuilder &b, DequantizeOp op,
     Value bytes = memref::DimOp::create(b, codes, 0);
     requireMultiple(b, bytes, schedule.bytesMultiple,
                     "the number of bytes of codes");
-    if (schedule.kind == ScheduleKind::Tma)
+    if (schedule.kind == DequantizeKind::Tma)
       arguments.push_back(createTensorMap(b, schedule, codes, bytes));
   }
   library.launch(b, schedule.getName(), countBlocks(b, schedule, op.getView()),

@@ -11,7 +11,7 @@
 
 namespace qview {
 
-enum class ScheduleKind {
+enum class DequantizeKind {
   /// Codes reach workgroup memory through a ring of TMA copies.
   Tma,
   /// Each thread loads its codes, or the block copies them as one tile.
@@ -32,7 +32,7 @@ struct DequantizeSchedule {
   /// The tensor map sees the codes as one row of words this wide.
   static constexpr int64_t tmaWordBytes = 8;
 
-  ScheduleKind kind;
+  DequantizeKind kind;
   QuantizedViewType view;
   /// What must divide the last extent, and the number of bytes of codes.
   int64_t columnsMultiple = 1;

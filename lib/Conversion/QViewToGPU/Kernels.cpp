@@ -7,6 +7,7 @@
 #include "Kernels.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -25,8 +26,9 @@ KernelLibrary::KernelLibrary(ModuleOp host) {
                 builder.getUnitAttr());
 }
 
-void KernelLibrary::launch(IndexBuilder &host, StringRef suffix, Value blocks,
-                           ValueRange arguments, Body body, int64_t threads) {
+gpu::GPUFuncOp KernelLibrary::define(IndexBuilder &host, StringRef suffix,
+                                     TypeRange arguments, Body body,
+                                     int64_t threads) {
   // A function may have any name, and a kernel only a PTX identifier.
   std::string stem = host.getBlock()
                          ->getParent()
@@ -43,8 +45,8 @@ void KernelLibrary::launch(IndexBuilder &host, StringRef suffix, Value blocks,
 
   IndexBuilder b(host.getLoc(), host.getContext());
   b.setInsertionPointToEnd(module.getBody());
-  auto kernel = gpu::GPUFuncOp::create(
-      b, name, b.getFunctionType(arguments.getTypes(), {}));
+  auto kernel =
+      gpu::GPUFuncOp::create(b, name, b.getFunctionType(arguments, {}));
   kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
   kernel->setAttr(QViewDialect::GeneratedAttrHelper::getNameStr(),
                   b.getUnitAttr());
@@ -53,11 +55,42 @@ void KernelLibrary::launch(IndexBuilder &host, StringRef suffix, Value blocks,
   b.setInsertionPointToStart(&kernel.front());
   body(b, kernel);
   gpu::ReturnOp::create(b);
+  return kernel;
+}
 
-  Value one = host.index(1);
-  gpu::LaunchFuncOp::create(host, kernel, gpu::KernelDim3{blocks, one, one},
-                            gpu::KernelDim3{host.index(threads), one, one},
+void KernelLibrary::launch(IndexBuilder &host, StringRef suffix, Value blocks,
+                           ValueRange arguments, Body body, int64_t threads) {
+  launchKernel(host, define(host, suffix, arguments.getTypes(), body, threads),
+               arguments, blocks);
+}
+
+void qview::launchKernel(IndexBuilder &host, gpu::GPUFuncOp kernel,
+                         ValueRange arguments, Value x,
+                         IndexBuilder::Operand y) {
+  Value one = host.index(1), rows = host.index(y);
+  Value threads = host.index(kernel.getKnownBlockSize()->front());
+  gpu::LaunchFuncOp::create(host, kernel, gpu::KernelDim3{x, rows, one},
+                            gpu::KernelDim3{threads, one, one},
                             /*dynamicSharedMemorySize=*/nullptr, arguments);
+}
+
+void qview::keepRolled(IndexBuilder &b, IndexBuilder::Body build) {
+  build();
+  auto unroll = LLVM::LoopUnrollAttr::get(b.getContext(),
+                                          /*disable=*/b.getBoolAttr(true), {},
+                                          {}, {}, {}, {}, {});
+  std::prev(b.getInsertionPoint())
+      ->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
+                                       b.getContext(), {}, {}, {}, unroll, {},
+                                       {}, {}, {}, {}, {}, {}, {}, {}, {}, {}));
+}
+
+Value qview::addWorkgroupBuffer(gpu::GPUFuncOp kernel, int64_t bytes) {
+  Builder b(kernel);
+  auto space = b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
+  return kernel.addWorkgroupAttribution(
+      MemRefType::get(bytes, b.getI8Type(), AffineMap(), space),
+      kernel.getLoc());
 }
 
 SmallVector<Value> qview::getExtents(IndexBuilder &b, Value view) {

@@ -26,7 +26,11 @@ public:
   explicit KernelLibrary(mlir::ModuleOp module);
 
   /// Adds a kernel, named after the function that `host` builds in and after
-  /// `suffix`, and launches it there.
+  /// `suffix`.
+  mlir::gpu::GPUFuncOp define(IndexBuilder &host, llvm::StringRef suffix,
+                              mlir::TypeRange arguments, Body body,
+                              int64_t threads = generatedThreads);
+  /// Also launches it there.
   void launch(IndexBuilder &host, llvm::StringRef suffix, mlir::Value blocks,
               mlir::ValueRange arguments, Body body,
               int64_t threads = generatedThreads);
@@ -37,9 +41,19 @@ private:
   llvm::StringSet<> takenNames;
 };
 
+/// With `x` by `y` blocks.
+void launchKernel(IndexBuilder &host, mlir::gpu::GPUFuncOp kernel,
+                  mlir::ValueRange arguments, mlir::Value x,
+                  IndexBuilder::Operand y = 1);
+
+/// Keeps LLVM and ptxas from unrolling the loop that `build` ends with.
+void keepRolled(IndexBuilder &b, IndexBuilder::Body build);
+
+mlir::Value addWorkgroupBuffer(mlir::gpu::GPUFuncOp kernel, int64_t bytes);
+
 llvm::SmallVector<mlir::Value> getExtents(IndexBuilder &b, mlir::Value view);
 
-/// One dense buffer of a view in global memory.
+/// One buffer, without digits, of a view in global memory.
 mlir::Value getBytes(IndexBuilder &b, mlir::Value view, ViewPart part);
 
 /// Whether each block has the extent 1 on every axis but the last.
@@ -75,6 +89,10 @@ void forEachRun(IndexBuilder &b, mlir::Value view, int64_t run,
 void expandDequantize(DequantizeOp op, const Chip &chip,
                       KernelLibrary &library);
 void expandQuantize(QuantizeOp op, KernelLibrary &library);
+void expandRepack(RepackOp op, KernelLibrary &library);
+/// Fails if the op names a schedule that does not fit.
+llvm::LogicalResult expandMatmul(MatmulOp op, const Chip &chip, bool usesTma,
+                                 KernelLibrary &library);
 
 } // namespace qview
 

@@ -9,7 +9,9 @@
 #include "QView/Dialect/IR/QViewOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace qview {
@@ -31,7 +33,7 @@ struct QViewToGPUPass : qview::impl::QViewToGPUPassBase<QViewToGPUPass> {
     SmallVector<Operation *> ops;
     for (auto function : getOperation().getOps<func::FuncOp>())
       function.walk([&](Operation *op) {
-        if (isa<DequantizeOp, QuantizeOp>(op))
+        if (isa<DequantizeOp, MatmulOp, QuantizeOp, RepackOp>(op))
           ops.push_back(op);
       });
     if (ops.empty())
@@ -40,8 +42,13 @@ struct QViewToGPUPass : qview::impl::QViewToGPUPassBase<QViewToGPUPass> {
     for (Operation *op : ops) {
       if (auto dequantize = dyn_cast<DequantizeOp>(op))
         expandDequantize(dequantize, *target, library);
-      else
-        expandQuantize(cast<QuantizeOp>(op), library);
+      else if (auto quantize = dyn_cast<QuantizeOp>(op))
+        expandQuantize(quantize, library);
+      else if (auto repack = dyn_cast<RepackOp>(op))
+        expandRepack(repack, library);
+      else if (failed(expandMatmul(cast<MatmulOp>(op), *target, !cpAsync,
+                                   library)))
+        signalPassFailure();
     }
   }
 };

@@ -42,7 +42,8 @@ static void orderRegion(Region &region, bool pending, bool usesTma) {
     // Branches are not followed, so any other block starts with the worst case.
     pending |= !block.isEntryBlock();
     for (Operation &op : block) {
-      if (pending && isIssuedByOneThread(&op)) {
+      // Within a role, it would be too late to wait for the other threads.
+      if (pending && (isIssuedByOneThread(&op) || isa<RolesOp>(op))) {
         ImplicitLocOpBuilder b(op.getLoc(), &op);
         orderBeforeCopy(b, usesTma);
         pending = false;

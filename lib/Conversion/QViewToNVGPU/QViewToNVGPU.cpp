@@ -7,7 +7,8 @@
 // A barrier becomes a group of mbarriers and, in each thread, a word with the
 // phase that each slot will complete next. Each mbarrier expects one arrival:
 // the commit, by the block's first thread, which also issues the copies. With
-// cp.async, every thread copies and arrives.
+// cp.async, every thread copies and arrives. A barrier that is released expects
+// one arrival from each warp of the role.
 //
 // A tensor map becomes its descriptor, and a memref of the tensor.
 //
@@ -19,6 +20,7 @@
 #include "QView/Dialect/IR/QViewOps.h"
 #include "QView/Dialect/Transforms/IndexBuilder.h"
 #include "QView/Dialect/Transforms/TypeExpansion.h"
+#include "Roles.h"
 #include "TileCopy.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -59,8 +61,12 @@ static Type getDescriptorType(TensorMapType map) {
       nvgpu::TensorMapInterleaveKind::INTERLEAVE_NONE);
 }
 
-static void inFirstThread(IndexBuilder &b, IndexBuilder::Body body) {
+/// Of the block, or of the role that holds `op`.
+static void inFirstThread(IndexBuilder &b, Operation *op,
+                          IndexBuilder::Body body) {
   Value any = gpu::ThreadIdOp::create(b, gpu::Dimension::x);
+  if (std::optional<Role> role = Role::around(op))
+    return b.when(b.equal(any, role->firstThread), body);
   for (gpu::Dimension axis : {gpu::Dimension::y, gpu::Dimension::z})
     any = arith::OrIOp::create(b, any, gpu::ThreadIdOp::create(b, axis));
   b.when(b.equal(any, int64_t{0}), body);
@@ -109,6 +115,7 @@ struct Lowering {
 
   Parts lower(BarrierCreateOp op, Adaptor<BarrierCreateOp> adaptor);
   Parts lower(BarrierCommitOp op, Adaptor<BarrierCommitOp> adaptor);
+  Parts lower(BarrierReleaseOp op, Adaptor<BarrierReleaseOp> adaptor);
   Parts lower(BarrierWaitOp op, Adaptor<BarrierWaitOp> adaptor);
   Parts lower(TensorMapLoadOp op, Adaptor<TensorMapLoadOp> adaptor);
   Parts lower(TensorMapStoreOp op, Adaptor<TensorMapStoreOp> adaptor);
@@ -153,8 +160,12 @@ struct Lower : OpConversionPattern<OpType> {
 
 Lowering::Parts Lowering::lower(BarrierCreateOp op, Adaptor<BarrierCreateOp>) {
   Value group = nvgpu::MBarrierCreateOp::create(b, getGroupType(op.getType()));
-  inFirstThread(b, [&] {
+  inFirstThread(b, op, [&] {
     Value arrivals = usesTma ? b.index(1) : countThreads(b);
+    for (Operation *user : op->getUsers())
+      if (std::optional<Role> role = Role::around(user);
+          role && isa<BarrierReleaseOp>(user))
+        arrivals = b.index(role->threads / warpThreads);
     for (int64_t slot = 0; slot < op.getType().getSlots(); ++slot)
       nvgpu::MBarrierInitOp::create(b, group, arrivals, b.index(slot),
                                     /*predicate=*/nullptr);
@@ -173,20 +184,31 @@ Lowering::Parts Lowering::lower(BarrierCreateOp op, Adaptor<BarrierCreateOp>) {
   return {group, phases};
 }
 
-Lowering::Parts Lowering::lower(BarrierCommitOp,
+Lowering::Parts Lowering::lower(BarrierCommitOp op,
                                 Adaptor<BarrierCommitOp> adaptor) {
   Mbarrier barrier = getMbarrier(b, adaptor);
   auto arrive = [&] {
     nvgpu::MBarrierArriveOp::create(b, barrier.group, barrier.index);
   };
   if (usesTma) {
-    inFirstThread(b, arrive);
+    inFirstThread(b, op, arrive);
     return {};
   }
   // This holds the phase open until the thread's copies are done.
   NVVM::CpAsyncMBarrierArriveOp::create(b, barrier.getPointer(b),
                                         /*noinc=*/false);
   arrive();
+  return {};
+}
+
+Lowering::Parts Lowering::lower(BarrierReleaseOp,
+                                Adaptor<BarrierReleaseOp> adaptor) {
+  Mbarrier barrier = getMbarrier(b, adaptor);
+  NVVM::SyncWarpOp::create(b, b.toInteger(-1, 32));
+  Value lane = gpu::LaneIdOp::create(b, /*upper_bound=*/nullptr);
+  b.when(b.equal(lane, int64_t{0}), [&] {
+    nvgpu::MBarrierArriveOp::create(b, barrier.group, barrier.index);
+  });
   return {};
 }
 
@@ -229,7 +251,7 @@ Lowering::Parts Lowering::lower(TensorMapLoadOp op,
   copy.tile = op.getTile();
   Mbarrier barrier = getMbarrier(b, adaptor);
   if (usesTma)
-    inFirstThread(b, [&] { copy.loadWithTma(chip, barrier); });
+    inFirstThread(b, op, [&] { copy.loadWithTma(chip, barrier); });
   else
     copy.loadWithThreads();
   return {};
@@ -243,7 +265,7 @@ Lowering::Parts Lowering::lower(TensorMapStoreOp op,
   if (usesTma)
     b.when(
         copy.suitsTmaStore(),
-        [&] { inFirstThread(b, [&] { copy.storeWithTma(); }); },
+        [&] { inFirstThread(b, op, [&] { copy.storeWithTma(); }); },
         [&] { copy.storeWithThreads(); });
   else
     copy.storeWithThreads();
@@ -256,7 +278,7 @@ Lowering::Parts Lowering::lower(TensorMapPrefetchOp op,
   TileCopy copy = getCopy(b, op, adaptor);
   copy.offsets = flatten(adaptor.getOffsets());
   if (usesTma)
-    inFirstThread(b, [&] { copy.prefetch(); });
+    inFirstThread(b, op, [&] { copy.prefetch(); });
   return {};
 }
 
@@ -303,19 +325,20 @@ struct QViewToNVGPUPass : qview::impl::QViewToNVGPUPassBase<QViewToNVGPUPass> {
         });
     RewritePatternSet patterns(context);
     patterns.add<Lower<BarrierCreateOp>, Lower<BarrierCommitOp>,
-                 Lower<BarrierWaitOp>, Lower<TensorMapLoadOp>,
-                 Lower<TensorMapStoreOp>, Lower<TensorMapPrefetchOp>,
-                 Lower<DowncastOp>, Lower<ShapeOp>, Lower<StrideOp>>(
-        converter, context, *gpu, usesTma);
+                 Lower<BarrierReleaseOp>, Lower<BarrierWaitOp>,
+                 Lower<TensorMapLoadOp>, Lower<TensorMapStoreOp>,
+                 Lower<TensorMapPrefetchOp>, Lower<DowncastOp>, Lower<ShapeOp>,
+                 Lower<StrideOp>>(converter, context, *gpu, usesTma);
     ConversionTarget target(*context);
-    target.addIllegalOp<BarrierCreateOp, BarrierCommitOp, BarrierWaitOp,
-                        TensorMapLoadOp, TensorMapStoreOp, TensorMapPrefetchOp,
-                        DowncastOp, StrideOp>();
+    target.addIllegalOp<BarrierCreateOp, BarrierCommitOp, BarrierReleaseOp,
+                        BarrierWaitOp, TensorMapLoadOp, TensorMapStoreOp,
+                        TensorMapPrefetchOp, DowncastOp, StrideOp>();
     target.addDynamicallyLegalOp<ShapeOp>(
         [](ShapeOp op) { return !isa<TensorMapType>(op.getView().getType()); });
     if (failed(applyTypeExpansion(getOperation(), converter, target,
                                   std::move(patterns))))
-      signalPassFailure();
+      return signalPassFailure();
+    getOperation()->walk(lowerRoles);
   }
 };
 } // namespace

@@ -45,11 +45,7 @@ static void forEachPiece(const TileCopy &copy, int64_t width,
     }
     inTensor = arith::SelectOp::create(b, piece.inside, inTensor, zero);
     piece.global =
-        castPointer(b,
-                    b.advance(getFirstElementPointer(b, copy.array),
-                              b.mul(inTensor, bytes)),
-                    b.getType<LLVM::LLVMPointerType>(
-                        llvm::to_underlying(NVVM::NVVMMemorySpace::Global)));
+        b.advance(getGlobalPointer(b, copy.array), b.mul(inTensor, bytes));
     piece.shared =
         b.advance(getFirstElementPointer(b, copy.tile),
                   b.swizzle(b.mul(inTile, bytes), copy.map.getSwizzle()));

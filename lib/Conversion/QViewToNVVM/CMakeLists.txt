@@ -1,4 +1,5 @@
 add_qview_library(QViewToNVVM
+  BitMover.cpp
   QViewToNVVM.cpp
   RegisterBuilder.cpp
   Scaler.cpp

@@ -39,10 +39,13 @@ static constexpr unsigned kMinLanesPerTable = 16;
 
 static Codes codesOf(RegisterBuilder &b, Value packed) {
   auto type = cast<PackedType>(packed.getType());
-  Value words = getPackedWords(b, packed);
   Codes codes{
       type.getElementType(), static_cast<unsigned>(type.getCount()), {}};
-  for (int64_t i = 0; i < type.getWordsType().getNumElements(); ++i)
+  auto fromBits = packed.getDefiningOp<FromBitsOp>();
+  if (fromBits && fromBits.getOrder())
+    codes.order = *fromBits.getOrder();
+  Value words = fromBits ? fromBits.getWords() : getPackedWords(b, packed);
+  for (int64_t i = 0; i < getLaneCount(words.getType()); ++i)
     codes.words.push_back(b.createOrFold<vector::ExtractOp>(words, i));
   return codes;
 }
@@ -159,18 +162,24 @@ static SmallVector<Value> decodePairs(RegisterBuilder &b, DecodeOp op,
     Scaler scaler(b, op.getScales(), codes.count, codes.element, result);
     if (!paysForTables(codes, scaler, result))
       return {};
-    return lookUpEntries(b, codes, scaler, *op.getTable(), result);
+    return lookUpEntries(b, makeDense(b, codes), scaler, *op.getTable(),
+                         result);
   }
 
   SmallVector<Value> scales = foldPowerOfTwo(b, codes, op.getScales(), result);
-  Scaler scaler(b, scales, codes.count, codes.element, result);
+  // A native conversion to f16 leaves no deficit, which the shortcut needs.
+  bool isSmall =
+      op.getSmallScales() && (result.isBF16() || !codes.order.empty() ||
+                              !b.hasConversionFrom(codes.element));
+  Scaler scaler(b, scales, codes.count, codes.element, result, isSmall);
+  // With no scale, there is no multiply to make a deficit up.
+  int headroom = scales.empty() ? 0 : scaler.headroom();
   if (isa<Float4E2M1FNType>(codes.element) &&
       !b.hasConversionFrom(codes.element) &&
+      !placesFp4(b, codes, scaler.operandType(), headroom) &&
       paysForTables(codes, scaler, result))
     return lookUpFp4(b, codes, scaler);
-  // With no scale, there is no multiply to make a deficit up.
-  Unpacked unpacked = unpack(b, codes, scaler.operandType(),
-                             scales.empty() ? 0 : scaler.headroom());
+  Unpacked unpacked = unpack(b, codes, scaler.operandType(), headroom);
   for (auto [index, pair] : llvm::enumerate(unpacked.pairs))
     pair = scaler.apply(pair, unpacked.deficit, 2 * index);
   return std::move(unpacked.pairs);

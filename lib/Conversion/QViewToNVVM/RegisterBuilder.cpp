@@ -57,6 +57,11 @@ Value RegisterBuilder::add(Value x, uint32_t addend) {
   return createOrFold<arith::AddIOp>(x, word(addend));
 }
 
+Value RegisterBuilder::multiplyAdd(Value x, uint32_t factor, uint32_t addend) {
+  return inlinePtx("mad.lo.u32 $0, $1, $2, $3;",
+                   {x, word(factor), word(addend)});
+}
+
 Value RegisterBuilder::shiftLeft(Value x, unsigned count) {
   return createOrFold<arith::ShLIOp>(x, word(count));
 }

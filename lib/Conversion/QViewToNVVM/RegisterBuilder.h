@@ -37,6 +37,8 @@ public:
   mlir::Value word(uint32_t bits);
   mlir::Value mask(mlir::Value x, uint32_t bits);
   mlir::Value add(mlir::Value x, uint32_t addend);
+  /// `x * factor + addend` in one instruction, which LLVM would take apart.
+  mlir::Value multiplyAdd(mlir::Value x, uint32_t factor, uint32_t addend);
   mlir::Value shiftLeft(mlir::Value x, unsigned count);
   mlir::Value shiftRight(mlir::Value x, unsigned count);
 

@@ -170,7 +170,7 @@ static int reachOfTwoFactors(Type element) {
 }
 
 Scaler::Scaler(RegisterBuilder &b, ValueRange givenScales, unsigned laneCount,
-               Type element, Type result)
+               Type element, Type result, bool isSmall)
     : b(b), scales(beforeExtension(givenScales)), element(element),
       result(result) {
   if (scales.empty())
@@ -178,8 +178,13 @@ Scaler::Scaler(RegisterBuilder &b, ValueRange givenScales, unsigned laneCount,
   lanesPerScale = laneCount / scales.size();
 
   Type source = scales.front().getType();
-  if (!result.isF32() &&
-      llvm::all_of(scales, [&](Value scale) { return holds(result, scale); })) {
+  if (isSmall && !result.isF32() && isa<Float8E8M0FNUType>(source) &&
+      isa<FloatType>(element) && element.getIntOrFloatBitWidth() <= 6) {
+    method = Method::SmallPower;
+    freeDeficit = APFloat::semanticsMaxExponent(semanticsOf(result));
+  } else if (!result.isF32() && llvm::all_of(scales, [&](Value scale) {
+               return holds(result, scale);
+             })) {
     method = Method::OneFactor;
     freeDeficit = roomAbove(scales, result);
   } else if (result.isF16() && isa<Float8E8M0FNUType>(source)) {
@@ -206,6 +211,15 @@ Value Scaler::scaleOf(unsigned lane) const {
 //===----------------------------------------------------------------------===//
 // Multiplying
 //===----------------------------------------------------------------------===//
+
+// The deficit is positive, so byte 0 needs no care. Where f16 rounds the factor
+// to zero, every product is below its smallest subnormal.
+Value Scaler::smallPower(Value scale, int deficit) {
+  Value byte = b.createOrFold<arith::ExtUIOp>(b.getI32Type(), byteOf(b, scale));
+  Value power = b.asF32(
+      b.multiplyAdd(byte, 1U << kF32MantissaBits, deficit << kF32MantissaBits));
+  return result.isBF16() ? upperHalf(b, power) : b.cast(power, result);
+}
 
 // The last factor takes as much of the scale as f16 holds, and the earlier ones
 // the rest. One of those rounds only where the last is 2^-24 and the result is
@@ -258,6 +272,8 @@ SmallVector<Value> Scaler::operandsFor(Value scale, int deficit) {
   case Method::OneFactor:
     return operands = {
                b.timesPowerOfTwo(convertScale(b, scale, result), deficit)};
+  case Method::SmallPower:
+    return operands = {smallPower(scale, deficit)};
   case Method::PowersOfTwo:
     return operands = powersOfTwo(scale, deficit);
   case Method::TwoTerms:

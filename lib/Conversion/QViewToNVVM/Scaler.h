@@ -27,9 +27,9 @@ mlir::Value widenScale(RegisterBuilder &b, mlir::Value scale);
 class Scaler {
 public:
   /// `scales` cover equal shares of `laneCount` lanes. With none, the scale
-  /// is 1.
+  /// is 1. The flag is the decode's promise of `small_scales`.
   Scaler(RegisterBuilder &b, mlir::ValueRange scales, unsigned laneCount,
-         mlir::Type element, mlir::Type result);
+         mlir::Type element, mlir::Type result, bool isSmall = false);
 
   /// The type of half to which the codes must be unpacked.
   mlir::Type operandType() const;
@@ -48,6 +48,8 @@ private:
   enum class Method {
     /// The result type holds the scale, so one packed multiply rounds once.
     OneFactor,
+    /// An E8M0 scale of at most 1, which leaves room for any deficit.
+    SmallPower,
     /// An E8M0 scale as a product of f16 powers of two.
     PowersOfTwo,
     /// An f16 scale as a sum of two bf16 terms.
@@ -58,6 +60,7 @@ private:
 
   /// The operands that stand for `scale * 2^deficit`, in their order of use.
   llvm::SmallVector<mlir::Value> operandsFor(mlir::Value scale, int deficit);
+  mlir::Value smallPower(mlir::Value scale, int deficit);
   llvm::SmallVector<mlir::Value> powersOfTwo(mlir::Value scale, int deficit);
   llvm::SmallVector<mlir::Value> twoTerms(mlir::Value scale, int deficit);
 

@@ -16,7 +16,7 @@
 
 namespace qview::nvvm {
 
-/// A dense little-endian stream of codes.
+/// A little-endian stream of codes.
 struct Codes {
   mlir::Type element;
   unsigned count;
@@ -26,6 +26,8 @@ struct Codes {
   int64_t zeroBias = 0;
   /// The values are to be multiplied by 2^exponent; see `scalesForFree`.
   int exponent = 0;
+  /// Where in the words each bit of the stream lies. Empty if it is dense.
+  llvm::ArrayRef<int64_t> order = {};
 
   unsigned bits() const { return element.getIntOrFloatBitWidth(); }
   unsigned pairCount() const { return (count + 1) / 2; }
@@ -37,6 +39,14 @@ struct Unpacked {
   llvm::SmallVector<mlir::Value> pairs;
   int deficit = 0;
 };
+
+/// The same codes as a dense stream.
+Codes makeDense(RegisterBuilder &b, const Codes &codes);
+
+/// Whether `unpack` puts the bits of FP4 codes straight into the halves, which
+/// is cheaper than any table.
+bool placesFp4(const RegisterBuilder &b, const Codes &codes, mlir::Type half,
+               int headroom);
 
 /// Unpacks to pairs of `half` by the cheapest recipe, given that the caller
 /// makes up a deficit of at most `headroom` for free. It may still exceed that.

@@ -6,6 +6,8 @@
 
 #include "Unpack.h"
 
+#include "BitMover.h"
+#include "QView/Dialect/Transforms/IndexBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -68,6 +70,8 @@ static Byte alignedByte(RegisterBuilder &b, const Codes &codes, unsigned lane,
     return {index < codes.words.size() ? codes.words[index] : b.word(0),
             static_cast<unsigned>(first % 32 / 8)};
   }
+  if (codes.bits() == 4)
+    return {b.shiftLeft(codes.words[lane / 8], 4), lane % 8 / 2};
   if (lane % 8 < 4)
     return {window(b, codes, first), 0};
   return {window(b, codes, first - 24), 3};
@@ -141,16 +145,16 @@ static Unpacked unpackE5M2(RegisterBuilder &b, const Codes &codes) {
   return result;
 }
 
-/// Puts the sign, exponent and mantissa of FP6 or e4m3 where `half` has them.
+/// Puts the sign, exponent and mantissa of each code where `half` has them.
 /// Subnormal codes become subnormal halves, so all values shrink alike.
 static Unpacked unpackByPlacing(RegisterBuilder &b, const Codes &codes,
-                                Type half) {
+                                Type half, bool mayBeNaN) {
   unsigned offset = 8 - codes.bits();
   unsigned lowestBit = mantissaBits(half) - mantissaBits(codes.element);
   uint32_t unit = 1U << lowestBit;
   uint32_t pastMagnitude = unit << (codes.bits() - 1);
 
-  Unpacked result{{}, biasGap(codes.element, half)};
+  Unpacked result{{}, biasGap(codes.element, half) + codes.exponent};
   for (unsigned pair = 0; pair < codes.pairCount(); ++pair) {
     Byte low = alignedByte(b, codes, 2 * pair, offset);
     Byte high = alignedByte(b, codes, 2 * pair + 1, offset);
@@ -161,7 +165,7 @@ static Unpacked unpackByPlacing(RegisterBuilder &b, const Codes &codes,
                    kSignOf + kSecond + high.index});
     Value bits = b.mask(b.shiftLeft(extended, lowestBit - offset),
                         (0x8000 | (pastMagnitude - unit)) * kEachHalf);
-    if (isa<Float8E4M3FNType>(codes.element)) {
+    if (mayBeNaN) {
       // Only NaN's magnitude overflows when incremented. That carry, copied
       // into the rest of the exponent, makes the half a NaN.
       Value carry =
@@ -186,6 +190,71 @@ static Unpacked unpackByTable(RegisterBuilder &b, const Codes &codes,
   return result;
 }
 
+/// Words of the wider float `type` that hold the codes' signs, exponents and
+/// mantissas.
+static BitMover planPlacing(const Codes &codes, Type type) {
+  unsigned width = type.getIntOrFloatBitWidth(), bits = codes.bits();
+  unsigned lowestBit = mantissaBits(type) - mantissaBits(codes.element);
+  BitSources zeros;
+  zeros.fill(-1);
+  SmallVector<BitSources, 0> targets(llvm::divideCeil(codes.count * width, 32),
+                                     zeros);
+  for (auto [index, source] : llvm::enumerate(codes.order)) {
+    size_t lane = index / bits, bit = index % bits;
+    size_t to = lane * width + (bit + 1 == bits ? width - 1 : lowestBit + bit);
+    targets[to / 32][to % 32] = source;
+  }
+  return BitMover(targets);
+}
+
+/// FP4 or FP6 from wherever their bits lie, unless it is cheaper to put the
+/// bits in order first.
+static std::optional<Unpacked> unpackScattered(RegisterBuilder &b,
+                                               const Codes &codes, Type half) {
+  Type e4m3 = b.getType<Float8E4M3FNType>();
+  bool converts = half.isF16() && b.hasConversionFrom(e4m3);
+  BitMover halves = planPlacing(codes, half), bytes = planPlacing(codes, e4m3);
+  unsigned throughBytes =
+      bytes.countInstructions() + codes.pairCount() * (converts ? 1 : 3);
+  std::set<std::array<int64_t, 3>> denseMoves;
+  for (auto [to, from] : llvm::enumerate(codes.order))
+    denseMoves.insert(
+        {int64_t(to / 32), from / 32, int64_t(to % 32) - from % 32});
+  if (2 * (denseMoves.size() + codes.count) <
+      std::min(halves.countInstructions(), throughBytes))
+    return std::nullopt;
+
+  Unpacked result{{}, biasGap(codes.element, half) + codes.exponent};
+  if (halves.countInstructions() <= throughBytes || codes.bits() == 4) {
+    for (Value word : halves.build(b, codes.words))
+      result.pairs.push_back(b.asPair(word, half));
+    return result;
+  }
+  Codes widened = {e4m3, codes.count, bytes.build(b, codes.words)};
+  result = converts ? unpackNatively(b, widened)
+                    : unpackByPlacing(b, widened, half, /*mayBeNaN=*/false);
+  result.deficit += biasGap(codes.element, e4m3);
+  return result;
+}
+
+Codes qview::nvvm::makeDense(RegisterBuilder &b, const Codes &codes) {
+  Codes dense = codes;
+  if (!codes.order.empty())
+    dense.words =
+        IndexBuilder(b.getLoc(), b).gatherBits(codes.words, codes.order);
+  dense.order = {};
+  return dense;
+}
+
+bool qview::nvvm::placesFp4(const RegisterBuilder &b, const Codes &codes,
+                            Type half, int headroom) {
+  if (!isa<Float4E2M1FNType>(codes.element))
+    return false;
+  return !codes.order.empty() ||
+         (biasGap(codes.element, half) + codes.exponent <= headroom &&
+          !(half.isF16() && b.hasConversionFrom(codes.element)));
+}
+
 bool qview::nvvm::scalesForFree(const RegisterBuilder &b, const Codes &codes,
                                 Type half) {
   // Within these, the recipes' constants stay normal and finite in f16.
@@ -193,7 +262,8 @@ bool qview::nvvm::scalesForFree(const RegisterBuilder &b, const Codes &codes,
     return false;
   if (isa<IntegerType>(codes.element))
     return codes.bits() <= mantissaBits(half);
-  return codes.bits() == 4 && !b.hasConversionFrom(codes.element);
+  return codes.bits() == 4 &&
+         (!codes.order.empty() || !b.hasConversionFrom(codes.element));
 }
 
 Unpacked qview::nvvm::unpack(RegisterBuilder &b, const Codes &codes, Type half,
@@ -201,7 +271,19 @@ Unpacked qview::nvvm::unpack(RegisterBuilder &b, const Codes &codes, Type half,
   if (isa<IntegerType>(codes.element))
     return unpackIntegers(b, codes, half, headroom);
 
-  bool isNative = b.hasConversionFrom(codes.element);
+  if (!codes.order.empty() && codes.bits() < 8)
+    if (std::optional<Unpacked> result = unpackScattered(b, codes, half))
+      return *result;
+  // Only placing can apply an exponent on every chip.
+  if (placesFp4(b, codes, half, headroom))
+    return unpackByPlacing(b, makeDense(b, codes), half, /*mayBeNaN=*/false);
+  if (!codes.order.empty())
+    return unpack(b, makeDense(b, codes), half, headroom);
+
+  // The way from the native f16 to bf16 leads through f32.
+  bool isNative = b.hasConversionFrom(codes.element) &&
+                  (half.isF16() || codes.bits() == 8 ||
+                   biasGap(codes.element, half) > headroom);
   if (isNative || isa<Float8E5M2Type>(codes.element)) {
     Unpacked result =
         isNative ? unpackNatively(b, codes) : unpackE5M2(b, codes);
@@ -213,5 +295,5 @@ Unpacked qview::nvvm::unpack(RegisterBuilder &b, const Codes &codes, Type half,
     return unpackByTable(b, codes, half);
   if (half.isF16() && b.hasConversionFrom(b.getType<Float8E4M3FNType>()))
     return unpackThroughE4M3(b, codes);
-  return unpackByPlacing(b, codes, half);
+  return unpackByPlacing(b, codes, half, isa<Float8E4M3FNType>(codes.element));
 }

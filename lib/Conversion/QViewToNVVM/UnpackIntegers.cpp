@@ -128,6 +128,8 @@ private:
 
   std::pair<Field, Field> fieldsOf(unsigned pair) const {
     auto fieldAt = [&](unsigned bit) {
+      if (!codes.order.empty())
+        bit = codes.order[bit];
       return Field{codes.words[bit / 32], bit % 32 / 8,
                    static_cast<int>(bit % 8)};
     };
@@ -163,6 +165,8 @@ private:
   /// A pair of narrower codes, made unsigned, each in the mantissa of its base.
   /// Moves those that would stick out of it, and updates their fields.
   Value pairFields(Field &low, Field &high) {
+    bool areAligned = low.word == high.word && low.byte + 2 == high.byte &&
+                      low.offset == high.offset;
     for (Field *field : {&low, &high}) {
       if (mantissaBits < 8 && field->offset >= 4) {
         field->word = b.shiftRight(field->word, 4);
@@ -172,8 +176,9 @@ private:
     auto flips = [&](const Field &field) {
       return baseBits(field) | zero << field.offset;
     };
-    Value bytes =
-        b.permute(low.word, high.word, {low.byte, 0, kSecond + high.byte, 0});
+    Value bytes = areAligned ? b.shiftRight(low.word, 8 * low.byte)
+                             : b.permute(low.word, high.word,
+                                         {low.byte, 0, kSecond + high.byte, 0});
     return b.maskXor(bytes, maskOf(low) | maskOf(high) << 16,
                      b.word(flips(low) | flips(high) << 16));
   }
@@ -199,8 +204,25 @@ bool qview::nvvm::subtractsZeros(const Codes &codes) {
   return origin >= 0 && origin <= 256;
 }
 
+/// Whether the codes come in pairs, and each lies as some code of a dense
+/// stream would, within a byte.
+static bool hasWholeFields(const Codes &codes) {
+  int64_t bits = codes.bits();
+  return bits < 8 && codes.count % 2 == 0 &&
+         llvm::all_of(
+             llvm::seq<int64_t>(codes.order.size()),
+             [&](int64_t i) {
+               int64_t first = codes.order[i - i % bits];
+               return first % bits == 0 && codes.order[i] == first + i % bits;
+             });
+}
+
 Unpacked qview::nvvm::unpackIntegers(RegisterBuilder &b, const Codes &codes,
                                      Type half, int headroom) {
+  if (!codes.order.empty())
+    return hasWholeFields(codes)
+               ? IntegerUnpacker(b, codes, half).unpackAsNormals()
+               : unpackIntegers(b, makeDense(b, codes), half, headroom);
   IntegerUnpacker unpacker(b, codes, half);
   // bf16's subnormals and its first binade are evenly spaced, so together they
   // hold the 8-bit codes that its mantissa alone cannot.

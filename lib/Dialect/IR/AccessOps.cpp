@@ -23,6 +23,13 @@ LogicalResult qview::verifyWritable(Operation *op, Type view) {
                            << "' to the type";
 }
 
+LogicalResult qview::verifyNotRepacked(Operation *op, QuantizedViewType view) {
+  if (!view.isRepacked())
+    return success();
+  return op->emitOpError("cannot take values in #qview.fragments; use dense "
+                         "ones, and qview.repack");
+}
+
 template <typename OpType>
 static LogicalResult verifyPosition(OpType op) {
   size_t rank = getViewShape(op.getView().getType()).size();
@@ -86,8 +93,51 @@ static LogicalResult verifyWrite(OpType op) {
 LogicalResult ReadOp::verify() { return verifyRead(*this); }
 LogicalResult QuantizedReadOp::verify() { return verifyRead(*this); }
 LogicalResult WriteOp::verify() { return verifyWrite(*this); }
-LogicalResult QuantizedWriteOp::verify() { return verifyWrite(*this); }
 LogicalResult EffectiveScaleOp::verify() { return verifyPosition(*this); }
+LogicalResult ReadBlockOp::verify() { return verifyPosition(*this); }
+
+LogicalResult QuantizedWriteOp::verify() {
+  return failure(failed(verifyNotRepacked(*this, getView().getType())) ||
+                 failed(verifyWrite(*this)));
+}
+
+LogicalResult ReadCodesOp::verify() {
+  Type element = getView().getType().getScheme().getElementType();
+  if (getType().getElementType() != element)
+    return emitOpError() << "gives the scheme's codes, of type " << element
+                         << ", got " << getType();
+  return verifyPosition(*this);
+}
+
+LogicalResult ReadBlockOp::inferReturnTypes(MLIRContext *context,
+                                            std::optional<Location> loc,
+                                            Adaptor op,
+                                            SmallVectorImpl<Type> &types) {
+  auto view = op.getOperands().empty()
+                  ? nullptr
+                  : dyn_cast<QuantizedViewType>(op.getView().getType());
+  if (!view)
+    return emitOptionalError(loc, "'qview.read_block' takes a quantized view");
+  SchemeAttr scheme = view.getScheme();
+  bool isComputed =
+      !view.loadsScales() || (scheme.isTwoLevel() && !op.getWithoutGlobal());
+  types.push_back(isComputed ? Float32Type::get(context)
+                             : scheme.getScaleType());
+  if (scheme.getStoresZeros())
+    types.push_back(PackedType::get(1, scheme.getElementType()));
+  if (scheme.getOffsetType())
+    types.push_back(scheme.getOffsetType());
+  return success();
+}
+
+LogicalResult GlobalScaleOp::verify() {
+  QuantizedViewType view = getView().getType();
+  if (view.getScheme().isTwoLevel() && view.loadsScales())
+    return success();
+  return emitOpError() << "needs a two-level scheme whose scale is not whole, "
+                          "got "
+                       << view;
+}
 
 LogicalResult WriteScaleOp::verify() {
   QuantizedViewType view = getView().getType();

@@ -3,8 +3,11 @@ add_qview_library(QViewDialect
   CopyOps.cpp
   DecodeOps.cpp
   Digits.cpp
+  FragmentOps.cpp
+  FragmentPacking.cpp
   HostOps.cpp
   Layouts.cpp
+  MatmulOp.cpp
   QViewAttrs.cpp
   QViewDialect.cpp
   QViewOps.cpp

@@ -110,6 +110,9 @@ LogicalResult QuantizedLoadOp::verify() {
            << "needs two views of one rank and scheme, with plain "
               "scales and no layouts, got "
            << source << " and " << tile;
+  if (failed(verifyNotRepacked(*this, source)) ||
+      failed(verifyNotRepacked(*this, tile)))
+    return failure();
   if (tile.loadsScales() && !source.loadsScales())
     return emitOpError(
         "has no scales to copy; give the tile a whole scale too");
@@ -134,3 +137,58 @@ LogicalResult QuantizedLoadOp::verify() {
 LogicalResult BarrierCommitOp::verify() { return verifySlot(*this); }
 
 LogicalResult BarrierWaitOp::verify() { return verifySlot(*this); }
+
+LogicalResult BarrierReleaseOp::verify() { return verifySlot(*this); }
+
+int64_t RolesOp::getFirstThread(unsigned role) {
+  int64_t first = 0;
+  for (int64_t warps : getWarps().take_front(role))
+    first += llvm::alignTo(warps * warpThreads, warpgroupThreads);
+  return first;
+}
+
+int64_t RolesOp::getInitialRegisters() {
+  constexpr int64_t perBlock = 65536, perThread = 255;
+  return std::min(perBlock / getFirstThread(getWarps().size()), perThread) / 8 *
+         8;
+}
+
+LogicalResult RolesOp::verify() {
+  size_t count = getRoles().size();
+  if (count == 0 || getWarps().size() != count ||
+      getRegisters().value_or(getWarps()).size() != count)
+    return emitOpError() << "needs a region, and for each of the " << count
+                         << " a number of warps and any limit of registers";
+  if (llvm::any_of(getWarps(), [](int64_t n) { return n < 1 || n > 32; }) ||
+      getFirstThread(count) > 32 * warpThreads)
+    return emitOpError() << "needs at least one warp in each role, and 32 at "
+                            "most in all, got "
+                         << getWarps();
+  if (!getRegisters())
+    return success();
+  int64_t excess = 0;
+  for (auto [role, limit] : llvm::enumerate(*getRegisters())) {
+    if (limit < 24 || limit > 256 || limit % 8 != 0)
+      return emitOpError() << "a limit of registers is a multiple of 8 from 24 "
+                              "to 256, got "
+                           << limit;
+    excess += (limit - getInitialRegisters()) *
+              (getFirstThread(role + 1) - getFirstThread(role));
+  }
+  if (excess > 0)
+    return emitOpError() << "asks for " << excess
+                         << " more registers than the block has; each thread "
+                            "starts with "
+                         << getInitialRegisters();
+  return success();
+}
+
+std::optional<Role> Role::around(Operation *op) {
+  for (; op->getParentOp(); op = op->getParentOp())
+    if (auto roles = dyn_cast<RolesOp>(op->getParentOp())) {
+      unsigned number = op->getParentRegion()->getRegionNumber();
+      return Role{number, roles.getFirstThread(number),
+                  roles.getWarps()[number] * warpThreads};
+    }
+  return std::nullopt;
+}

@@ -17,7 +17,19 @@ static LogicalResult verifyWords(Operation *op, PackedType codes, Type words) {
 }
 
 LogicalResult FromBitsOp::verify() {
-  return verifyWords(*this, getType(), getWords().getType());
+  DenseI64ArrayAttr order = getOrderAttr();
+  if (!order)
+    return verifyWords(*this, getType(), getWords().getType());
+  int64_t needed = getType().getCount() * getType().getCodeBits();
+  if (order.size() != needed)
+    return emitOpError() << "needs an entry of 'order' for each of the "
+                         << needed << " bits, got " << order.size();
+  int64_t given = 32 * getWords().getType().getNumElements();
+  for (int64_t bit : order.asArrayRef())
+    if (bit < 0 || bit >= given)
+      return emitOpError() << "has the bits 0 to " << given - 1
+                           << ", but 'order' names " << bit;
+  return success();
 }
 
 LogicalResult ToBitsOp::verify() {

@@ -37,6 +37,7 @@ LogicalResult DequantizeOp::verify() {
 LogicalResult QuantizeOp::verify() {
   QuantizedViewType view = getView().getType();
   if (failed(verifyWritable(*this, view)) ||
+      failed(verifyNotRepacked(*this, view)) ||
       failed(verifyArray(*this, "input", getInput().getType(), view,
                          QuantizedWriteOp::getOperationName())))
     return failure();
@@ -47,6 +48,21 @@ LogicalResult QuantizeOp::verify() {
         "scales or a whole scale; fill them in first, and add "
         "'keep_scales'");
   return success();
+}
+
+LogicalResult RepackOp::verify() {
+  QuantizedViewType source = getSource().getType(),
+                    target = getTarget().getType();
+  if (source.getScheme() != target.getScheme() || source.getLayout() ||
+      target.getLayout() || !source.liesInGlobalMemory() ||
+      !target.liesInGlobalMemory() || getSource() == getTarget() ||
+      failed(verifyCompatibleShape(source.getShape(), target.getShape())))
+    return emitOpError() << "needs two views of one shape and scheme, in "
+                            "global memory and without layouts, got "
+                         << source << " and " << target;
+  if (isa<DigitsAttr>(target.getValues().getLayout()))
+    return emitOpError("writes only dense values or #qview.fragments");
+  return verifyWritable(*this, target);
 }
 
 LogicalResult TensorMapCreateOp::verify() {

@@ -103,9 +103,10 @@ LogicalResult qview::verifySwizzle(ErrorEmitter emitError, int64_t bytes) {
 LogicalResult BufferAttr::verify(ErrorEmitter emitError, Attribute layout,
                                  MemorySpace space, int64_t align,
                                  int64_t swizzle) {
-  if (!isa<DenseLayoutAttr, DigitsAttr>(layout))
-    return emitError() << "unsupported layout " << layout
-                       << "; use #qview.dense or #qview.digits";
+  if (!isa<DenseLayoutAttr, DigitsAttr, FragmentsAttr>(layout))
+    return emitError()
+           << "unsupported layout " << layout
+           << "; use #qview.dense, #qview.digits or #qview.fragments";
   if (align < 1 || align > 1024 || !llvm::isPowerOf2_64(align))
     return emitError() << "an alignment is a power of two up to 1024, got "
                        << align;
@@ -126,4 +127,22 @@ bool BufferAttr::sharesBytes(int64_t bits) const {
                      llvm::any_of(digits.getDigits(), [](Digit digit) {
                        return digit.stride.factor % 8 != 0;
                      })));
+}
+
+LogicalResult ScheduleAttr::verify(ErrorEmitter emitError, ScheduleKind kind,
+                                   int64_t tokens, int64_t rows, int64_t stages,
+                                   int64_t splits) {
+  if (!llvm::is_contained({0, 8, 16, 32, 64, 128, 256}, tokens))
+    return emitError() << "'tokens' is a power of two from 8 to 256, got "
+                       << tokens;
+  if (!llvm::is_contained({0, 64, 128, 256}, rows))
+    return emitError() << "'rows' is 64, 128 or 256, got " << rows;
+  if (stages && (stages < 2 || stages > 8))
+    return emitError() << "'stages' is from 2 to 8, got " << stages;
+  if (stages && kind != ScheduleKind::Wgmma && kind != ScheduleKind::Mma)
+    return emitError() << "'" << stringifyScheduleKind(kind)
+                       << "' has no stages; leave them out";
+  if (splits < 0 || splits > 1024)
+    return emitError() << "'splits' is from 1 to 1024, got " << splits;
+  return success();
 }

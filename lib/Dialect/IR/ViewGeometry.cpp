@@ -15,6 +15,16 @@ using namespace qview;
 
 SmallVector<AffineExpr> ViewBuffer::getArrayShape() const {
   SmallVector<AffineExpr> array(shape);
+  if (fragments) {
+    AffineExpr bytes =
+        array.pop_back_val().ceilDiv(fragments->getTileColumns()) *
+        fragments->getTileRowBytes();
+    array.back() = array.back().ceilDiv(FragmentPacking::tileRows) *
+                   FragmentPacking::tileRows;
+    for (AffineExpr extent : array)
+      bytes = bytes * extent;
+    return {bytes};
+  }
   if (packed)
     array.back() = (array.back() * getElementBits()).ceilDiv(8);
   return array;
@@ -28,7 +38,24 @@ AffineExpr ViewBuffer::countBytes() const {
   return bytes;
 }
 
+/// How many codes come before that at `position`.
+static AffineExpr countEarlierCodes(const FragmentPacking &packing,
+                                    ArrayRef<AffineExpr> shape,
+                                    ArrayRef<AffineExpr> position) {
+  SmallVector<int64_t> tileShape(shape.size() - 2, 1);
+  tileShape.append({FragmentPacking::tileRows, packing.getTileColumns()});
+  AffineExpr tile = getAffineConstantExpr(0, shape.front().getContext());
+  for (auto [coordinate, extent, size] : llvm::zip(position, shape, tileShape))
+    tile = tile * extent.ceilDiv(size) + coordinate.floorDiv(size);
+  AffineExpr row = tile * FragmentPacking::tileRows +
+                   position.drop_back().back() % FragmentPacking::tileRows;
+  return row * packing.getTileColumns() +
+         packing.getPlace(position.back() % packing.getTileColumns());
+}
+
 AffineExpr ViewBuffer::locate(ArrayRef<AffineExpr> position) const {
+  if (fragments)
+    return countEarlierCodes(*fragments, shape, position) * getElementBits();
   if (DigitsAttr digits = getDigits()) {
     AffineExpr bit = numbers.back(), rest;
     for (auto [index, digit] : llvm::enumerate(digits.getDigits())) {
@@ -66,12 +93,14 @@ void ViewGeometry::addBuffers(QuantizedViewType view) {
   auto add = [&](ViewPart part, Type element, BufferAttr attr,
                  ArrayRef<AffineExpr> shape, bool packed) {
     buffers.push_back(
-        {part, element, attr, llvm::to_vector(shape), {}, packed});
+        {part, element, attr, llvm::to_vector(shape), {}, packed, {}});
   };
   SchemeAttr scheme = view.getScheme(), inner = scheme.getScaleScheme();
   SmallVector<AffineExpr> blocks = countBlocks(scheme, stored);
   add(ViewPart::Values, scheme.getElementType(), view.getValues(), stored,
       true);
+  if (auto layout = dyn_cast<FragmentsAttr>(view.getValues().getLayout()))
+    buffers.back().fragments.emplace(scheme, layout);
   if (view.loadsScales())
     add(ViewPart::Scales,
         inner ? inner.getElementType() : scheme.getScaleType(),

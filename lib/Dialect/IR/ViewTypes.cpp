@@ -145,6 +145,10 @@ static LogicalResult verifyBuffer(ErrorEmitter emitError, StringRef name,
                        << " need an alignment of at least " << bits / 8
                        << ", got " << buffer.getAlign();
 
+  if (isa<FragmentsAttr>(buffer.getLayout()) && (name != "values" || rank < 2))
+    return emitError() << "#qview.fragments is for the values of a tensor of "
+                          "rank 2 or more, got the "
+                       << name << " of one of rank " << rank;
   auto digits = dyn_cast<DigitsAttr>(buffer.getLayout());
   if (digits && digits.getRank() != rank)
     return emitError() << "the digits of '" << name << "' need a list for each "
@@ -226,6 +230,10 @@ bool QuantizedViewType::liesInGlobalMemory() const {
   return llvm::all_of(getBufferAttrs(*this), [](BufferAttr buffer) {
     return buffer.getSpace() == MemorySpace::Global;
   });
+}
+
+bool QuantizedViewType::isRepacked() const {
+  return isa<FragmentsAttr>(getValues().getLayout());
 }
 
 bool QuantizedViewType::loadsScales() const {

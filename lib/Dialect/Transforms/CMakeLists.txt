@@ -2,6 +2,7 @@ add_qview_library(QViewTransforms
   CheckAlignment.cpp
   CheckBarriers.cpp
   Divisibility.cpp
+  ExpandFragments.cpp
   IndexBuilder.cpp
   MemRefPointers.cpp
   TypeExpansion.cpp
@@ -16,6 +17,7 @@ add_qview_library(QViewTransforms
   Views/QuantizedAccess.cpp
   Views/QuantizedLoad.cpp
   Views/ScaleRules.cpp
+  Views/ShuffledCodes.cpp
   Views/Specialize.cpp
   Views/ViewMapping.cpp
   USES_MLIR

@@ -90,6 +90,9 @@ static LogicalResult check(Operation *op) {
                        failed(checkConstantCoordinates(load)));
       })
       .Case([&](TensorMapStoreOp store) { return checkCopy(store); })
+      .Case([](MmaStartOp start) {
+        return checkTile(start, start.getTile(), /*swizzle=*/128);
+      })
       .Case([](TensorMapPrefetchOp prefetch) {
         return checkConstantCoordinates(prefetch);
       })

@@ -46,7 +46,8 @@ static bool startsDivergence(Operation *op) {
   return isa<gpu::ThreadIdOp, gpu::GlobalIdOp, gpu::LaneIdOp, gpu::SubgroupIdOp,
              NVVM::ThreadIdXOp, NVVM::ThreadIdYOp, NVVM::ThreadIdZOp,
              NVVM::LaneIdOp, NVVM::WarpIdOp, NVVM::ElectSyncOp,
-             memref::AtomicRMWOp, memref::GenericAtomicRMWOp>(op);
+             memref::AtomicRMWOp, memref::GenericAtomicRMWOp, MmaOp,
+             MmaStartOp>(op);
 }
 
 Divergence::Divergence(Operation *function) : function(function) {
@@ -142,7 +143,8 @@ static LogicalResult checkLifetime(BarrierCreateOp create) {
   // A barrier that is passed on may be served under another name.
   if (!llvm::all_of(create->getUsers(), isCollective) || create->use_empty())
     return success();
-  if (llvm::none_of(create->getUsers(), llvm::IsaPred<BarrierCommitOp>))
+  if (llvm::none_of(create->getUsers(),
+                    llvm::IsaPred<BarrierCommitOp, BarrierReleaseOp>))
     return create.emitOpError(
         "makes a barrier that is never committed, so no wait "
         "on it can end; add qview.barrier_commit after the "
@@ -155,6 +157,49 @@ static LogicalResult checkLifetime(BarrierCreateOp create) {
   return success();
 }
 
+static LogicalResult checkRoles(RolesOp op) {
+  auto kernel = op->getParentOfType<gpu::GPUFuncOp>();
+  int32_t threads = op.getFirstThread(op.getRoles().size());
+  if (kernel && kernel.getKnownBlockSize() != ArrayRef({threads, 1, 1}))
+    return op.emitOpError()
+           << "covers " << threads << " threads, so the kernel needs "
+           << "'known_block_size = array<i32: " << threads << ", 1, 1>'";
+  if (op.getRegisters() &&
+      (mayRunTwice(op) || (kernel && kernel
+                                         .walk([&](RolesOp other) {
+                                           return other == op
+                                                      ? WalkResult::advance()
+                                                      : WalkResult::interrupt();
+                                         })
+                                         .wasInterrupted())))
+    return op.emitOpError("sets limits of registers, so it must be the "
+                          "kernel's only 'roles', and run once");
+  WalkResult result = op.walk([&](Operation *inner) -> WalkResult {
+    if (inner != op && isa<BarrierCreateOp, QuantizedLoadOp, RolesOp,
+                           TensorMapStoreOp, gpu::AllReduceOp>(inner))
+      return inner->emitOpError("needs the whole block, but stands in a role; "
+                                "move it out");
+    return success();
+  });
+  return failure(result.wasInterrupted());
+}
+
+/// The barrier must know, when it is made, how many warps release it.
+static LogicalResult checkRelease(BarrierReleaseOp op) {
+  std::optional<Role> role = Role::around(op);
+  auto agrees = [&](Operation *user) {
+    std::optional<Role> other = Role::around(user);
+    return isa<BarrierWaitOp>(user) || (isa<BarrierReleaseOp>(user) && other &&
+                                        other->threads == role->threads);
+  };
+  if (role && op.getBarrier().getDefiningOp<BarrierCreateOp>() &&
+      llvm::all_of(op.getBarrier().getUsers(), agrees))
+    return success();
+  return op.emitOpError("needs a barrier, straight from its barrier_create, "
+                        "that one role releases and that is otherwise only "
+                        "awaited");
+}
+
 static LogicalResult checkFunction(Operation *function) {
   std::optional<Divergence> divergence;
   WalkResult result = function->walk([&](Operation *op) -> WalkResult {
@@ -164,6 +209,10 @@ static LogicalResult checkFunction(Operation *function) {
       divergence.emplace(function);
     if (failed(checkUniform(op, *divergence)))
       return failure();
+    if (auto roles = dyn_cast<RolesOp>(op))
+      return checkRoles(roles);
+    if (auto release = dyn_cast<BarrierReleaseOp>(op))
+      return checkRelease(release);
     auto create = dyn_cast<BarrierCreateOp>(op);
     return create ? checkLifetime(create) : success();
   });

@@ -7,6 +7,10 @@
 #include "QView/Dialect/Transforms/IndexBuilder.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+#include <map>
 
 using namespace mlir;
 using namespace qview;
@@ -42,6 +46,33 @@ void IndexBuilder::loop(Operand from, Operand to, Operand step,
   InsertionGuard guard(*this);
   setInsertionPoint(loop.getBody()->getTerminator());
   body(loop.getInductionVar());
+}
+
+IndexBuilder::Values
+IndexBuilder::loop(Operand from, Operand to, Operand step, ValueRange initial,
+                   function_ref<Values(Value, ValueRange)> body) {
+  Value lower = index(from), upper = index(to), stride = index(step);
+  auto loop = scf::ForOp::create(*this, lower, upper, stride, initial);
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(loop.getBody());
+  scf::YieldOp::create(*this,
+                       body(loop.getInductionVar(), loop.getRegionIterArgs()));
+  return loop.getResults();
+}
+
+IndexBuilder::Values
+IndexBuilder::loopWhile(ValueRange initial,
+                        function_ref<Value(ValueRange)> condition,
+                        function_ref<Values(ValueRange)> body) {
+  auto loop = scf::WhileOp::create(*this, initial.getTypes(), initial, nullptr,
+                                   nullptr);
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(loop.getBeforeBody());
+  scf::ConditionOp::create(*this, condition(loop.getBeforeArguments()),
+                           loop.getBeforeArguments());
+  setInsertionPointToStart(loop.getAfterBody());
+  scf::YieldOp::create(*this, body(loop.getAfterArguments()));
+  return loop.getResults();
 }
 
 void IndexBuilder::loopTogether(ArrayRef<int64_t> shape,
@@ -88,4 +119,53 @@ Value IndexBuilder::advance(Value pointer, Operand bytes) {
     return pointer;
   return LLVM::GEPOp::create(*this, pointer.getType(), getI8Type(), pointer,
                              offset);
+}
+
+Value IndexBuilder::stack(ValueRange rows) {
+  auto row = cast<VectorType>(rows.front().getType());
+  Value all = ub::PoisonOp::create(
+      *this,
+      VectorType::get({static_cast<int64_t>(rows.size()), row.getDimSize(0)},
+                      row.getElementType()));
+  for (auto [index, lanes] : llvm::enumerate(rows))
+    all = vector::InsertOp::create(*this, lanes, all,
+                                   static_cast<int64_t>(index));
+  return all;
+}
+
+SmallVector<Value> IndexBuilder::gatherBits(ValueRange words,
+                                            ArrayRef<int64_t> from) {
+  auto word = [&](uint32_t bits) {
+    return toInteger(int64_t{static_cast<int32_t>(bits)}, 32);
+  };
+  SmallVector<Value> result;
+  for (size_t first = 0; first < from.size(); first += 32) {
+    // The bits that come from one word by one shift to the left.
+    std::map<std::pair<int64_t, int64_t>, uint32_t> moves;
+    uint32_t needed = 0;
+    for (auto [bit, origin] :
+         llvm::enumerate(from.drop_front(first).take_front(32))) {
+      if (origin < 0)
+        continue;
+      moves[{origin / 32, static_cast<int64_t>(bit) - origin % 32}] |= 1U
+                                                                       << bit;
+      needed |= 1U << bit;
+    }
+    Value merged;
+    for (auto [move, mask] : moves) {
+      auto [index, shift] = move;
+      Value part = words[index];
+      uint32_t set = ~0U;
+      if (auto narrow = part.getDefiningOp<arith::ExtUIOp>())
+        set = llvm::maxUIntN(narrow.getIn().getType().getIntOrFloatBitWidth());
+      set = shift < 0 ? set >> -shift : set << shift;
+      part = shift < 0 ? createOrFold<arith::ShRUIOp>(part, word(-shift))
+                       : createOrFold<arith::ShLIOp>(part, word(shift));
+      if (set & needed & ~mask)
+        part = createOrFold<arith::AndIOp>(part, word(mask));
+      merged = merged ? createOrFold<arith::OrIOp>(merged, part) : part;
+    }
+    result.push_back(merged ? merged : word(0));
+  }
+  return result;
 }

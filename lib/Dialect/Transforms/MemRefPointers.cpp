@@ -8,7 +8,7 @@
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 using namespace mlir;
 
@@ -35,6 +35,12 @@ Value qview::getFirstElementPointer(ImplicitLocOpBuilder &b, Value memref) {
       UnrealizedConversionCastOp::create(b, converter.convertType(type), memref)
           .getResult(0));
   return descriptor.bufferPtr(b, b.getLoc(), converter, type);
+}
+
+Value qview::getGlobalPointer(ImplicitLocOpBuilder &b, Value memref) {
+  return castPointer(b, getFirstElementPointer(b, memref),
+                     b.getType<LLVM::LLVMPointerType>(
+                         llvm::to_underlying(NVVM::NVVMMemorySpace::Global)));
 }
 
 Value qview::makeMemRef(ImplicitLocOpBuilder &b, MemRefType type, Value pointer,

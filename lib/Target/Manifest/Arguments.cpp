@@ -173,7 +173,7 @@ static json::Object describeView(QuantizedViewType view, const HostValue &value,
 }
 
 static json::Object describeMemRef(MemRefType memref, const HostValue &value,
-                                   bool written) {
+                                   bool written, bool unchanging) {
   json::Array strides = memref.getLayout().isIdentity()
                             ? toJsonArray(value.strides)
                             : describeShape(memref.getStridesAndOffset().first);
@@ -183,7 +183,7 @@ static json::Object describeMemRef(MemRefType memref, const HostValue &value,
                       {"strides", std::move(strides)},
                       {"alignment", value.alignment},
                       {"written", written},
-                      {"unchanging", false}};
+                      {"unchanging", unchanging}};
   return json::Object{{"kind", "memref"},
                       {"shape", describeShape(memref.getShape())},
                       {"buffers", json::Array{std::move(buffer)}}};
@@ -209,7 +209,7 @@ json::Object qview::describeTensorMap(TensorMapType map) {
 }
 
 json::Object qview::describeArgument(Type type, unsigned argument,
-                                     Written written) {
+                                     Written written, bool unchanging) {
   auto plain = dyn_cast<ViewType>(type);
   Type passed = plain ? plain.getStorage() : type;
   HostValue value = HostValue::ofArgument(passed, argument);
@@ -217,7 +217,8 @@ json::Object qview::describeArgument(Type type, unsigned argument,
   if (auto view = dyn_cast<QuantizedViewType>(passed)) {
     description = describeView(view, value, written);
   } else if (auto memref = dyn_cast<MemRefType>(passed)) {
-    description = describeMemRef(memref, value, written != Written::Nothing);
+    description =
+        describeMemRef(memref, value, written != Written::Nothing, unchanging);
   } else if (auto map = dyn_cast<TensorMapType>(passed)) {
     description = describeTensorMap(map);
     description["kind"] = "tensor_map";

@@ -25,7 +25,7 @@ llvm::json::Array toJsonArray(llvm::ArrayRef<Expression> expressions);
 
 /// An entry of `arguments`.
 llvm::json::Object describeArgument(mlir::Type type, unsigned argument,
-                                    Written written);
+                                    Written written, bool unchanging = false);
 
 /// The fields that every description of a tensor map has.
 llvm::json::Object describeTensorMap(TensorMapType map);

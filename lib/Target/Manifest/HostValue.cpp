@@ -27,12 +27,14 @@ std::string qview::getIndicesName(unsigned stage) {
 SmallVector<StatedLayout>
 qview::getStatedLayouts(const ViewGeometry &geometry) {
   SmallVector<StatedLayout> layouts;
-  for (const ViewBuffer &buffer : geometry.getBuffers())
+  for (const ViewBuffer &buffer : geometry.getBuffers()) {
+    ViewField owner = {ViewField::Stride, llvm::to_underlying(buffer.part)};
     if (DigitsAttr digits = buffer.getDigits())
       layouts.push_back(
-          {stringifyViewPart(buffer.part).str(),
-           digits.getNumbers(),
-           {ViewField::Stride, llvm::to_underlying(buffer.part)}});
+          {stringifyViewPart(buffer.part).str(), digits.getNumbers(), owner});
+    else if (buffer.fragments)
+      layouts.push_back({debugString(buffer.attr.getLayout()), {}, owner});
+  }
   for (auto [place, stage] : llvm::enumerate(geometry.getStages())) {
     // Numbers say all about the built-in layouts, but for an affine map.
     StringRef name = stage.layout.getAbstractAttribute().getName();

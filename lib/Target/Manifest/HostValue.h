@@ -37,12 +37,14 @@ struct HostValue {
   std::vector<Expression> shape, strides;
   std::string buffer = "data";
   int64_t alignment = 1;
+  /// In place of an argument: one of the function's workspaces.
+  std::optional<unsigned> workspace;
   /// Of a view.
   std::vector<HostValue> fields;
 };
 
-/// What a caller states of a quantized view beside its scheme: the digits of
-/// each buffer that has them, and then the chain.
+/// What a caller states of a quantized view beside its scheme: the layout of
+/// each buffer that is not dense, and then the chain.
 struct StatedLayout {
   std::string kind;
   llvm::SmallVector<LayoutNumber> numbers;

@@ -12,6 +12,13 @@ using namespace mlir;
 using namespace qview;
 namespace json = llvm::json;
 
+/// Generated kernels take the address of an array only to copy from it.
+static bool isReadPointer(Operation *op) {
+  return isa<UnrealizedConversionCastOp>(op) &&
+         op->getParentOfType<gpu::GPUFuncOp>()->hasAttr(
+             QViewDialect::GeneratedAttrHelper::getNameStr());
+}
+
 static bool mayWriteArray(Value argument) {
   SmallVector<Value> aliases = {argument};
   while (!aliases.empty()) {
@@ -22,6 +29,7 @@ static bool mayWriteArray(Value argument) {
         if (isWritable(user->getResult(0).getType()))
           return true;
       } else if (!isa<memref::DimOp, WithLayoutOp>(user) &&
+                 !isReadPointer(user) &&
                  !hasSingleEffect<MemoryEffects::Read>(user)) {
         return true;
       }
@@ -57,8 +65,13 @@ Written qview::findWritten(BlockArgument argument) {
     written = isWritable(type);
   if (!written)
     return Written::Nothing;
-  return contains<WriteScaleOp, BytesOp>(body) ? Written::Everything
-                                               : Written::Data;
+  WalkResult beyondCodes = body->getParent()->walk([](BytesOp bytes) {
+    return bytes.getPart() == ViewPart::Values ? WalkResult::advance()
+                                               : WalkResult::interrupt();
+  });
+  return beyondCodes.wasInterrupted() || contains<WriteScaleOp>(body)
+             ? Written::Everything
+             : Written::Data;
 }
 
 static json::Object describeParameter(KernelParameter parameter,
@@ -69,6 +82,8 @@ static json::Object describeParameter(KernelParameter parameter,
   };
   switch (parameter.kind) {
   case KernelParameter::Pointer:
+    if (value.workspace)
+      return json::Object{{"type", "pointer"}, {"workspace", *value.workspace}};
     return json::Object{{"type", "pointer"},
                         {"argument", value.argument},
                         {"buffer", value.buffer}};

@@ -51,7 +51,9 @@ private:
   LogicalResult runArithmetic(Operation *op);
   LogicalResult run(arith::ConstantOp op);
   LogicalResult run(arith::CmpIOp op);
+  LogicalResult run(memref::AllocOp op);
   LogicalResult run(memref::DimOp op);
+  LogicalResult run(memref::ExtractStridedMetadataOp op);
   LogicalResult run(memref::CastOp op);
   LogicalResult run(memref::ReinterpretCastOp op);
   LogicalResult run(memref::ViewOp op);
@@ -75,7 +77,9 @@ private:
   DenseMap<Value, HostValue> values;
   DenseMap<unsigned, Written> writtenArguments;
   Assumptions assumptions;
-  json::Array steps;
+  /// The arrays of generated kernels, none of which may alias an output.
+  DenseSet<unsigned> unchangingArguments;
+  json::Array steps, workspaces;
   /// Set inside a region of `qview.variants`.
   Variant *variant = nullptr;
 };
@@ -198,6 +202,37 @@ LogicalResult Planner::runArithmetic(Operation *op) {
 //===----------------------------------------------------------------------===//
 // Buffers
 //===----------------------------------------------------------------------===//
+
+LogicalResult Planner::run(memref::AllocOp op) {
+  MemRefType type = op.getType();
+  if (!type.getLayout().isIdentity() || op.getAlignment().value_or(1) > 16)
+    return refuse(op, "a workspace has no layout, and is aligned to 16 bytes");
+  if (failed(verifyArgumentType(type, op.getLoc())))
+    return failure();
+  HostValue value;
+  Expression bytes = getElementBytes(type);
+  for (OpFoldResult size : op.getMixedSizes()) {
+    value.shape.push_back(isa<Value>(size) ? getNonNegative(cast<Value>(size))
+                                           : get(size));
+    bytes = Expression::apply("*", bytes, value.shape.back());
+  }
+  value.strides = getDenseStrides(value.shape);
+  value.alignment = 16;
+  value.workspace = workspaces.size();
+  workspaces.push_back(bytes.toJson());
+  return define(op, std::move(value));
+}
+
+LogicalResult Planner::run(memref::ExtractStridedMetadataOp op) {
+  if (!op.getBaseBuffer().use_empty() || !op.getOffset().use_empty())
+    return refuse(op, "only its sizes and strides are known");
+  HostValue source = values.at(op.getSource());
+  for (auto [result, size] : llvm::zip(op.getSizes(), source.shape))
+    values[result] = HostValue::ofInteger(size);
+  for (auto [result, stride] : llvm::zip(op.getStrides(), source.strides))
+    values[result] = HostValue::ofInteger(stride);
+  return success();
+}
 
 LogicalResult Planner::run(memref::DimOp op) {
   const HostValue &source = values.at(op.getSource());
@@ -333,6 +368,11 @@ LogicalResult Planner::launch(gpu::LaunchFuncOp op, Variant &into) {
       value.tensorMap = into.tensorMaps.size();
       into.tensorMaps.push_back(describeCreation(value));
     }
+    if (value.workspace)
+      continue;
+    if (kernel->hasAttr(QViewDialect::GeneratedAttrHelper::getNameStr()) &&
+        (value.creation || isa<MemRefType>(operand.getType())))
+      unchangingArguments.insert(value.argument);
     Written &written = writtenArguments[value.argument];
     // Bytes may be those of any of a view's buffers.
     if (Written found = findWritten(argument); found != Written::Nothing)
@@ -385,7 +425,8 @@ LogicalResult Planner::run(VariantsOp op) {
 
 LogicalResult Planner::run(Operation *op) {
   return TypeSwitch<Operation *, LogicalResult>(op)
-      .Case<arith::ConstantOp, arith::CmpIOp, memref::DimOp, memref::CastOp,
+      .Case<arith::ConstantOp, arith::CmpIOp, memref::AllocOp, memref::DimOp,
+            memref::ExtractStridedMetadataOp, memref::CastOp,
             memref::ReinterpretCastOp, memref::ViewOp, BytesOp, ShapeOp,
             WithLayoutOp, VariantsOp, gpu::LaunchFuncOp>(
           [&](auto known) { return run(known); })
@@ -398,6 +439,8 @@ LogicalResult Planner::run(Operation *op) {
       })
       .Case([&](TensorMapCreateOp create) {
         HostValue map = values.at(create.getSource());
+        if (map.workspace)
+          return refuse(op, "a map describes an argument, not a workspace");
         map.creation = create;
         return define(create, std::move(map));
       })
@@ -431,11 +474,13 @@ FailureOr<json::Object> Planner::describe(func::FuncOp function) {
 
   json::Array arguments;
   for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
-    arguments.push_back(
-        describeArgument(type, index, writtenArguments.lookup(index)));
+    arguments.push_back(describeArgument(type, index,
+                                         writtenArguments.lookup(index),
+                                         unchangingArguments.contains(index)));
   return json::Object{{"name", toJsonText(function.getName())},
                       {"arguments", std::move(arguments)},
                       {"assumptions", json::Array(assumptions.toJson())},
+                      {"workspaces", std::move(workspaces)},
                       {"steps", std::move(steps)}};
 }
 

@@ -8,6 +8,7 @@
 #define QVIEW_DIALECT_IR_ACCESSOPS_TD
 
 include "QView/Dialect/IR/QViewTypes.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 // A view is not a memref, so these effects name no operand: alias analysis must
@@ -178,6 +179,77 @@ def QView_EffectiveScaleOp : QView_Op<"effective_scale", [QView_ReadsMemory]> {
   let arguments = (ins QView_QuantizedViewType:$view, Variadic<Index>:$indices);
   let results = (outs F32:$scale);
   let assemblyFormat = "$view `[` $indices `]` attr-dict `:` qualified(type($view))";
+  let hasVerifier = 1;
+}
+
+def QView_ReadCodesOp : QView_Op<"read_codes", [QView_ReadsMemory]> {
+  let summary = "Reads codes of a view without decoding them";
+  let description = [{
+    The codes run along the last axis, and must be in bounds. With `read_block` and
+    `decode` it does the work of `quantized_read` in steps, so that a kernel can load
+    well before it decodes.
+
+    ```mlir
+    #mxfp4 = #qview.scheme<f4E2M1FN, block = [32], scale = f8E8M0FNU>
+    !view = !qview.quantized_view<?xf16, #mxfp4, #qview.known_scale<none>>
+    func.func @example(%w: !view, %i: index) {
+      %codes = qview.read_codes %w[%i] : !view -> !qview.packed<32 x f4E2M1FN>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins QView_QuantizedViewType:$view, Variadic<Index>:$indices);
+  let results = (outs QView_PackedType:$codes);
+  let assemblyFormat = [{
+    $view `[` $indices `]` attr-dict `:` qualified(type($view)) `->`
+    qualified(type($codes))
+  }];
+  let hasVerifier = 1;
+}
+
+def QView_ReadBlockOp : QView_Op<"read_block", [
+    QView_ReadsMemory, InferTypeOpAdaptor]> {
+  let summary = "Reads what `decode` needs of the block that holds a position";
+  let description = [{
+    Gives the scale, then the zero point and the offset if the scheme stores them. The
+    scale has the scheme's type, or is an f32 where it is known, quantized or combined
+    with a global scale. `without_global` leaves that last factor out, unless the scale
+    is whole. The position must be in bounds.
+
+    ```mlir
+    #awq = #qview.scheme<ui4, block = [128], scale = f16, zero = stored>
+    !view = !qview.quantized_view<?xf16, #awq, #qview.known_scale<none>>
+    func.func @example(%w: !view, %i: index) -> f16 {
+      %scale, %zero = qview.read_block %w[%i] : !view
+      return %scale : f16
+    }
+    ```
+  }];
+  let arguments = (ins QView_QuantizedViewType:$view, Variadic<Index>:$indices,
+                       UnitAttr:$without_global);
+  let results = (outs Variadic<AnyType>:$terms);
+  let assemblyFormat = [{
+    $view `[` $indices `]` (`without_global` $without_global^)? attr-dict `:`
+    qualified(type($view))
+  }];
+  let hasVerifier = 1;
+}
+
+def QView_GlobalScaleOp : QView_Op<"global_scale", [QView_ReadsMemory]> {
+  let summary = "Gives the second level of a two-level view's scales";
+  let description = [{
+    ```mlir
+    #nvfp4 = #qview.scheme<f4E2M1FN, block = [16], scale = f8E4M3FN, global = mul>
+    !view = !qview.quantized_view<?xf16, #nvfp4, #qview.known_scale<none>>
+    func.func @example(%w: !view) -> f32 {
+      %global = qview.global_scale %w : !view
+      return %global : f32
+    }
+    ```
+  }];
+  let arguments = (ins QView_QuantizedViewType:$view);
+  let results = (outs F32:$scale);
+  let assemblyFormat = "$view attr-dict `:` qualified(type($view))";
   let hasVerifier = 1;
 }
 

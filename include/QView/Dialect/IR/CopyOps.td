@@ -213,4 +213,56 @@ def QView_BarrierWaitOp : QView_BarrierOp<"barrier_wait"> {
   }];
 }
 
+def QView_BarrierReleaseOp : QView_BarrierOp<"barrier_release"> {
+  let summary = "Tells another role that this one is done with a tile";
+  let description = [{
+    Every thread of one role runs this op. Once they all have, a `barrier_wait` for the
+    same slot ends. A barrier that is released takes no copies and no commits, and one
+    wait must follow before the slot's next release.
+
+    ```mlir
+    func.func @example(%free: !qview.barrier<4>, %step: index) {
+      qview.barrier_release %free[%step of 4]
+      return
+    }
+    ```
+  }];
+}
+
+def QView_RolesOp : QView_Op<"roles", [
+    NoRegionArguments, NoTerminator, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Gives different warps of a block different work";
+  let description = [{
+    Each region is run by that many warps, and starts at the next multiple of four warps.
+    The kernel's known block size is what they cover together, along x. Within a role,
+    loads, commits, waits and `gpu.barrier` concern its own threads. Nothing waits at the
+    end of the op.
+
+    `registers` gives each role's threads a limit: a multiple of 8, from 24 to 256.
+    Together they may have no more than the block starts with.
+
+    ```mlir
+    func.func @example() {
+      qview.roles [8, 1] registers [232, 40] {
+        // Threads 0 to 255 multiply.
+      }, {
+        // Threads 256 to 287 copy.
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins DenseI64ArrayAttr:$warps,
+                       OptionalAttr<DenseI64ArrayAttr>:$registers);
+  let regions = (region VariadicRegion<SizedRegion<1>>:$roles);
+  let assemblyFormat = "$warps (`registers` $registers^)? $roles attr-dict";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The role after the last starts at the block's size.
+    int64_t getFirstThread(unsigned role);
+    /// Of each thread, when the kernel starts.
+    int64_t getInitialRegisters();
+  }];
+}
+
 #endif // QVIEW_DIALECT_IR_COPYOPS_TD

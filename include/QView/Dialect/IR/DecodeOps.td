@@ -16,6 +16,9 @@ def QView_FromBitsOp : QView_Op<"from_bits", [Pure]> {
     The words are just enough to hold the codes, and the first code is in the lowest
     bits of the first word. Bits past the last code are ignored.
 
+    With `order`, bit `i` of that stream is instead bit `order[i]` of any number of
+    words. A `decode` of the result takes the bits from where they lie.
+
     ```mlir
     func.func @example(%words: vector<3xi32>) {
       %codes = qview.from_bits %words : vector<3xi32> -> !qview.packed<16 x f6E2M3FN>
@@ -23,7 +26,13 @@ def QView_FromBitsOp : QView_Op<"from_bits", [Pure]> {
     }
     ```
   }];
-  let arguments = (ins FixedVectorOfRankAndType<[1], [I32]>:$words);
+  let arguments = (ins FixedVectorOfRankAndType<[1], [I32]>:$words,
+                       OptionalAttr<DenseI64ArrayAttr>:$order);
+  let builders = [
+    OpBuilder<(ins "::mlir::Type":$codes, "::mlir::Value":$words), [{
+      build($_builder, $_state, codes, words, /*order=*/nullptr);
+    }]>
+  ];
   let results = (outs QView_PackedType:$codes);
   let assemblyFormat = [{
     $words attr-dict `:` type($words) `->` qualified(type($codes))
@@ -80,6 +89,10 @@ def QView_DecodeOp : QView_CodecOp<"decode"> {
     runs, so their number divides the number of codes. The same holds for the offsets,
     and for the zero points, which have the codes' type.
 
+    The attribute `small_scales` promises that every scale is from -1 to 1, and lets a
+    product below the result type's smallest subnormal be 0. FP4 and FP6 with E8M0
+    scales then take one multiplication instead of two.
+
     ```mlir
     !codes = !qview.packed<32 x ui4>
     func.func @example(%codes: !codes, %first: f32, %second: f32, %zero: !qview.packed<1 x ui4>) {
@@ -89,7 +102,8 @@ def QView_DecodeOp : QView_CodecOp<"decode"> {
     }
     ```
   }];
-  let arguments = !con((ins QView_PackedType:$codes), blockArguments);
+  let arguments = !con((ins QView_PackedType:$codes), blockArguments,
+                       (ins UnitAttr:$small_scales));
   let results = (outs FixedVectorOfRankAndType<[1], [F16, BF16, F32]>:$result);
   let assemblyFormat =
       "$codes" # blockFormat # "qualified(type($codes)) `->` type($result)";

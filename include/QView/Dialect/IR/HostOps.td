@@ -63,6 +63,83 @@ def QView_QuantizeOp : QView_Op<"quantize", [MemoryEffects<[MemRead, MemWrite]>]
   let hasVerifier = 1;
 }
 
+def QView_MatmulOp : QView_Op<"matmul", [
+    AttrSizedOperandSegments, MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Computes `x · wᵀ` on the tensor cores";
+  let description = [{
+    Stands in a host function, and becomes launches of generated kernels. The activations
+    are M by K and the weights N by K, of one type: f16, bf16, or f32 or tf32, which are
+    both rounded to tf32. The output is M by N, in f16, bf16 or f32, and overlaps no other
+    operand. Both memrefs may have any strides.
+
+    | Operand | Meaning |
+    |---|---|
+    | `bias` | N numbers that are added to each row, or E by N with experts |
+    | `experts` | E + 1 rising offsets. The weights are E by N by K, and expert `e` makes the output's rows from `offsets[e]` to `offsets[e + 1]`. No other row is written. |
+    | `tokens` | For each row of the output, its row of the activations. One that is out of bounds stands for zeros. |
+    | `expert_scales` | A further global scale for each expert. It divides if the scheme's does. |
+    | `workspace` | Bytes for partial sums, in place of those that the runtime would allocate. K is split only as far as they allow. |
+
+    The attribute `schedule` replaces the cost model's choice of kernels.
+
+    ```mlir
+    #mxfp4 = #qview.scheme<f4E2M1FN, block = [32], scale = f8E8M0FNU>
+    !weights = !qview.quantized_view<?x?xf16, #mxfp4, #qview.known_scale<none>>
+    !matrix = memref<16x?xf16>
+    func.func @linear(%x: !matrix, %w: !weights, %bias: memref<?xf16>, %y: !matrix) {
+      qview.matmul %x, %w into %y bias(%bias : memref<?xf16>) : !matrix, !weights into !matrix
+      return
+    }
+    ```
+  }];
+  let arguments = (ins
+    AnyStridedMemRef:$activations,
+    QView_QuantizedViewType:$weights,
+    AnyStridedMemRef:$output,
+    Optional<AnyStridedMemRef>:$bias,
+    Optional<AnyStridedMemRef>:$experts,
+    Optional<AnyStridedMemRef>:$tokens,
+    Optional<AnyStridedMemRef>:$expert_scales,
+    Optional<AnyStridedMemRef>:$workspace,
+    OptionalAttr<QView_ScheduleAttr>:$schedule);
+  let assemblyFormat = [{
+    $activations `,` $weights `into` $output
+    oilist(`bias` `(` $bias `:` type($bias) `)`
+         | `experts` `(` $experts `:` type($experts) `)`
+         | `tokens` `(` $tokens `:` type($tokens) `)`
+         | `expert_scales` `(` $expert_scales `:` type($expert_scales) `)`
+         | `workspace` `(` $workspace `:` type($workspace) `)`)
+    attr-dict `:` type($activations) `,` qualified(type($weights)) `into` type($output)
+  }];
+  let hasVerifier = 1;
+}
+
+def QView_RepackOp : QView_Op<"repack", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Copies a view's codes into another arrangement";
+  let description = [{
+    Stands in a host function, and becomes a launch of a generated kernel. The views have
+    one shape and scheme, and no layouts. The target is writable, and its values are dense
+    or `#qview.fragments`. Only codes are copied, so the two may share their scales.
+
+    ```mlir
+    #mxfp4 = #qview.scheme<f4E2M1FN, block = [32], scale = f8E8M0FNU>
+    !stored = !qview.quantized_view<?x?xf16, #mxfp4, #qview.known_scale<none>>
+    !repacked = !qview.quantized_view<?x?xf16, #mxfp4, #qview.known_scale<none>,
+                                      values = <layout = #qview.fragments<f16>>, writable = true>
+    func.func @example(%from: !stored, %to: !repacked) {
+      qview.repack %from into %to : !stored into !repacked
+      return
+    }
+    ```
+  }];
+  let arguments = (ins QView_QuantizedViewType:$source, QView_QuantizedViewType:$target);
+  let assemblyFormat = [{
+    $source `into` $target attr-dict `:` qualified(type($source)) `into`
+    qualified(type($target))
+  }];
+  let hasVerifier = 1;
+}
+
 def QView_TensorMapCreateOp : QView_Op<"tensor_map_create", [Pure]> {
   let summary = "Describes a memref to the TMA unit";
   let description = [{

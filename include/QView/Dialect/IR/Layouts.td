@@ -197,4 +197,21 @@ def QView_DigitsAttr : QView_Attr<"Digits", "digits"> {
   }];
 }
 
+def QView_FragmentsAttr : QView_Attr<"Fragments", "fragments"> {
+  let summary = "Codes in the order that tensor cores take them";
+  let description = [{
+    A layout for the `values` of a tensor of rank 2 or more, which `qview.repack` writes.
+    The codes lie in tiles of 16 rows, and their bits where they are cheapest to decode
+    to the given type, `f16` or `bf16`. Any read is right, of any result type. The
+    manual's page on matmul gives the place of each bit.
+
+    ```mlir
+    #repacked = #qview.buffer<layout = #qview.fragments<bf16>>
+    ```
+  }];
+  let parameters = (ins "::mlir::Type":$half);
+  let assemblyFormat = "`<` $half `>`";
+  let genVerifyDecl = 1;
+}
+
 #endif // QVIEW_DIALECT_IR_LAYOUTS_TD

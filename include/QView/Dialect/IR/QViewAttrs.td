@@ -100,9 +100,10 @@ def QView_ViewPartAttr : EnumAttr<QView_Dialect, QView_ViewPart, "part">;
 def QView_BufferAttr : QView_Attr<"Buffer", "buffer"> {
   let summary = "Where one buffer of a view lies";
   let description = [{
-    The buffer's `layout` (`#qview.dense` or `#qview.digits`), its memory `space`
-    (`global` or `workgroup`) and the alignment of its first byte. The defaults are
-    dense, global and 16. A `swizzle` of 32, 64 or 128 bytes undoes that of a TMA copy.
+    The buffer's `layout` (`#qview.dense`, `#qview.digits` or `#qview.fragments`), its
+    memory `space` (`global` or `workgroup`) and the alignment of its first byte. The
+    defaults are dense, global and 16. A `swizzle` of 32, 64 or 128 bytes undoes that of
+    a TMA copy.
 
     ```mlir
     #tile = #qview.buffer<space = workgroup, align = 1024, swizzle = 128>
@@ -126,6 +127,31 @@ def QView_BufferAttr : QView_Attr<"Buffer", "buffer"> {
     /// Whether two entries of that many bits may lie in one byte.
     bool sharesBytes(int64_t bits) const;
   }];
+}
+
+def QView_ScheduleAttr : QView_Attr<"Schedule", "schedule"> {
+  let summary = "How a matmul's work is split";
+  let description = [{
+    Names one kernel, in place of those that the cost model would choose from. The
+    compiler fills in what is 0 or left out.
+
+    | Field | Meaning |
+    |---|---|
+    | kind | `wgmma`, `mma`, `direct` or `general` |
+    | `tokens` | Rows of the activations in a block's tile: a power of two from 8 to 256 |
+    | `rows` | Rows of the weights in it: 64, 128 or 256 |
+    | `stages` | Slots in the ring of tiles, from 2 to 8, for `wgmma` and `mma` |
+    | `splits` | The most blocks that share one tile's sum over K, up to 1024 |
+
+    ```mlir
+    #narrow = #qview.schedule<mma, tokens = 16, stages = 4, splits = 2>
+    ```
+  }];
+  defvar number = DefaultValuedParameter<"int64_t", "0">;
+  let parameters = (ins EnumParameter<QView_ScheduleKind>:$kind, number:$tokens,
+                        number:$rows, number:$stages, number:$splits);
+  let assemblyFormat = "`<` $kind (`,` struct($tokens, $rows, $stages, $splits)^)? `>`";
+  let genVerifyDecl = 1;
 }
 
 #endif // QVIEW_DIALECT_IR_QVIEWATTRS_TD

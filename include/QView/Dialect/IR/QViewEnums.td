@@ -42,6 +42,13 @@ def QView_ViewPart : QView_Enum<"ViewPart", "buffer of a quantized view", [
   I32EnumCase<"Global", 7, "global">
 ]>;
 
+def QView_ScheduleKind : QView_Enum<"ScheduleKind", "kind of matmul kernel", [
+  I32EnumCase<"Wgmma", 0, "wgmma">,
+  I32EnumCase<"Mma", 1, "mma">,
+  I32EnumCase<"Direct", 2, "direct">,
+  I32EnumCase<"General", 3, "general">
+]>;
+
 def QView_Rounding : I32EnumAttr<"Rounding", "rounding mode", [
   I32EnumAttrCase<"NearestEven", 0, "to_nearest_even">,
   I32EnumAttrCase<"NearestAway", 1, "to_nearest_away">,

@@ -26,12 +26,25 @@ namespace qview {
 
 /// Fails, at `op`, unless the plain or quantized `view` may be written.
 llvm::LogicalResult verifyWritable(mlir::Operation *op, mlir::Type view);
+llvm::LogicalResult verifyNotRepacked(mlir::Operation *op,
+                                      QuantizedViewType view);
 
-/// Whether every thread of a block must run `op`, with the same operands.
+/// Whether every thread of a block, or of a role, must run `op`, with the same
+/// operands.
 inline bool isCollective(mlir::Operation *op) {
-  return llvm::isa<BarrierCreateOp, BarrierCommitOp, BarrierWaitOp,
-                   QuantizedLoadOp, TensorMapLoadOp, TensorMapStoreOp>(op);
+  return llvm::isa<BarrierCreateOp, BarrierCommitOp, BarrierReleaseOp,
+                   BarrierWaitOp, QuantizedLoadOp, RolesOp, TensorMapLoadOp,
+                   TensorMapStoreOp>(op);
 }
+
+/// The threads that run one region of a `qview.roles`.
+struct Role {
+  /// The one that holds `op`, if any.
+  static std::optional<Role> around(mlir::Operation *op);
+
+  unsigned number;
+  int64_t firstThread, threads;
+};
 
 /// The number of lanes of a vector; 1 for a scalar.
 int64_t getLaneCount(mlir::Type type);

@@ -13,6 +13,7 @@ include "QView/Dialect/IR/QueryOps.td"
 include "QView/Dialect/IR/DecodeOps.td"
 include "QView/Dialect/IR/ScalarOps.td"
 include "QView/Dialect/IR/CopyOps.td"
+include "QView/Dialect/IR/FragmentOps.td"
 include "QView/Dialect/IR/HostOps.td"
 
 #endif // QVIEW_DIALECT_IR_QVIEWOPS_TD

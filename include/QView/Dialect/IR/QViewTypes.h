@@ -33,6 +33,9 @@ inline constexpr int64_t maxElements = int64_t{1} << 48;
 /// The most layouts of one view.
 inline constexpr size_t maxLayouts = 16;
 
+inline constexpr int64_t warpThreads = 32;
+inline constexpr int64_t warpgroupThreads = 128;
+
 using ErrorEmitter = llvm::function_ref<mlir::InFlightDiagnostic()>;
 
 /// Each fails, listing the choices, unless `type` can serve in that role.

@@ -98,6 +98,8 @@ def QView_QuantizedViewType : QView_Type<"QuantizedView", "quantized_view"> {
     /// Whether it has no layouts, and dense buffers without a swizzle.
     bool isDense() const;
     bool liesInGlobalMemory() const;
+    /// Whether its values have the layout `#qview.fragments`.
+    bool isRepacked() const;
 
     /// Whether the block scales, and the global scale, lie in memory.
     bool loadsScales() const;

@@ -7,7 +7,7 @@
 #ifndef QVIEW_DIALECT_IR_VIEWGEOMETRY_H
 #define QVIEW_DIALECT_IR_VIEWGEOMETRY_H
 
-#include "QView/Dialect/IR/QViewTypes.h"
+#include "QView/Dialect/IR/FragmentPacking.h"
 
 namespace qview {
 
@@ -51,17 +51,19 @@ struct ViewBuffer {
   llvm::SmallVector<mlir::AffineExpr> numbers;
   /// Whether it holds codes, which callers pass as bytes.
   bool packed = false;
+  std::optional<FragmentPacking> fragments;
 
   int64_t getElementBits() const { return element.getIntOrFloatBitWidth(); }
   bool sharesBytes() const { return attr.sharesBytes(getElementBits()); }
   DigitsAttr getDigits() const {
     return llvm::dyn_cast<DigitsAttr>(attr.getLayout());
   }
-  /// The shape of a dense buffer as callers pass it: codes count as bytes.
+  /// The shape of a buffer without digits, as callers pass it: codes count as
+  /// bytes.
   llvm::SmallVector<mlir::AffineExpr> getArrayShape() const;
-  /// The size of a dense buffer.
+  /// The size of such a buffer.
   mlir::AffineExpr countBytes() const;
-  /// The first bit of the entry at `position`.
+  /// The first bit of the entry at `position`, before any unit is shuffled.
   mlir::AffineExpr locate(llvm::ArrayRef<mlir::AffineExpr> position) const;
 };
 

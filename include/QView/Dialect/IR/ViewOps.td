@@ -223,10 +223,10 @@ def QView_DowncastOp : QView_Op<"downcast", [Pure]> {
 }
 
 def QView_BytesOp : QView_Op<"bytes", [Pure]> {
-  let summary = "Gives one dense buffer of a quantized view as flat bytes";
+  let summary = "Gives one buffer of a quantized view as flat bytes";
   let description = [{
-    The result lies in the buffer's memory space. It may be written only if the view
-    may.
+    The buffer has no digits. The result lies in its memory space, and may be written
+    only if the view may.
 
     ```mlir
     !view = !qview.quantized_view<?x?xf32, #qview.scheme<si4, scale = f32>,

@@ -58,11 +58,20 @@ public:
   mlir::Value below(Operand a, Operand b) {
     return compare(mlir::arith::CmpIPredicate::ult, a, b);
   }
+  /// Signed.
+  mlir::Value atMost(Operand a, Operand b) {
+    return compare(mlir::arith::CmpIPredicate::sle, a, b);
+  }
   mlir::Value equal(Operand a, Operand b) {
     return compare(mlir::arith::CmpIPredicate::eq, a, b);
   }
   mlir::Value both(mlir::Value a, mlir::Value b) {
     return createOrFold<mlir::arith::AndIOp>(a, b);
+  }
+
+  mlir::Value select(mlir::Value condition, Operand a, Operand b) {
+    mlir::Value first = index(a);
+    return createOrFold<mlir::arith::SelectOp>(condition, first, index(b));
   }
 
   /// An f32.
@@ -81,6 +90,13 @@ public:
   /// Where a TMA copy with a swizzle of `span` bytes puts byte `offset` of a
   /// tile.
   mlir::Value swizzle(mlir::Value offset, int64_t span);
+  /// The 2-D vector that has these rows.
+  mlir::Value stack(mlir::ValueRange rows);
+  /// A little-endian stream, in i32 words, whose bit `i` is bit `from[i]` of
+  /// `words`. Where that is negative, and past the end, its bits may be
+  /// anything.
+  llvm::SmallVector<mlir::Value> gatherBits(mlir::ValueRange words,
+                                            llvm::ArrayRef<int64_t> from);
   /// `pointer` plus `bytes`.
   mlir::Value advance(mlir::Value pointer, Operand bytes);
 
@@ -102,6 +118,13 @@ public:
                           Yielder then, Yielder otherwise);
   void loop(Operand from, Operand to, Operand step,
             llvm::function_ref<void(mlir::Value)> body);
+  /// Both carry values from one iteration to the next, and give the last.
+  using Values = llvm::SmallVector<mlir::Value>;
+  Values loop(Operand from, Operand to, Operand step, mlir::ValueRange initial,
+              llvm::function_ref<Values(mlir::Value, mlir::ValueRange)> body);
+  Values loopWhile(mlir::ValueRange initial,
+                   llvm::function_ref<mlir::Value(mlir::ValueRange)> condition,
+                   llvm::function_ref<Values(mlir::ValueRange)> body);
   /// Shares the positions of `shape` among the threads of the block.
   void loopTogether(llvm::ArrayRef<int64_t> shape,
                     llvm::function_ref<void(mlir::ValueRange)> body);

@@ -32,6 +32,9 @@ mlir::Value makeMemRef(mlir::ImplicitLocOpBuilder &b, mlir::MemRefType type,
 mlir::Value castPointer(mlir::ImplicitLocOpBuilder &b, mlir::Value pointer,
                         mlir::Type type);
 
+/// The first element of a memref in global memory, in that address space.
+mlir::Value getGlobalPointer(mlir::ImplicitLocOpBuilder &b, mlir::Value memref);
+
 } // namespace qview
 
 #endif // QVIEW_DIALECT_TRANSFORMS_MEMREFPOINTERS_H

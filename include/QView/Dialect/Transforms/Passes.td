@@ -26,6 +26,14 @@ def CheckBarriersPass : Pass<"qview-check-barriers"> {
   }];
 }
 
+def ExpandFragmentsPass : Pass<"qview-expand-fragments"> {
+  let summary = "Turn a warp's reads and writes of fragments into each thread's own";
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect", "::mlir::ub::UBDialect",
+    "::mlir::vector::VectorDialect"
+  ];
+}
+
 def SpecializePass : Pass<"qview-specialize"> {
   let summary = "Load a scale once for all the reads that share it";
   let description = [{

@@ -18,40 +18,6 @@ static Value word(IndexBuilder &b, uint32_t bits) {
   return b.toInteger(int64_t{static_cast<int32_t>(bits)}, 32);
 }
 
-Words qview::gatherBits(IndexBuilder &b, ValueRange source,
-                        ArrayRef<int64_t> from) {
-  Words result;
-  for (size_t first = 0; first < from.size(); first += 32) {
-    // The bits that come from one word by one shift to the left.
-    std::map<std::pair<int64_t, int64_t>, uint32_t> moves;
-    uint32_t needed = 0;
-    for (auto [bit, origin] :
-         llvm::enumerate(from.drop_front(first).take_front(32))) {
-      if (origin < 0)
-        continue;
-      moves[{origin / 32, static_cast<int64_t>(bit) - origin % 32}] |= 1U
-                                                                       << bit;
-      needed |= 1U << bit;
-    }
-    Value merged;
-    for (auto [move, mask] : moves) {
-      auto [index, shift] = move;
-      Value part = source[index];
-      uint32_t set = ~0U;
-      if (auto narrow = part.getDefiningOp<arith::ExtUIOp>())
-        set = llvm::maxUIntN(narrow.getIn().getType().getIntOrFloatBitWidth());
-      set = shift < 0 ? set >> -shift : set << shift;
-      part = shift < 0 ? b.createOrFold<arith::ShRUIOp>(part, word(b, -shift))
-                       : b.createOrFold<arith::ShLIOp>(part, word(b, shift));
-      if (set & needed & ~mask)
-        part = b.createOrFold<arith::AndIOp>(part, word(b, mask));
-      merged = merged ? b.createOrFold<arith::OrIOp>(merged, part) : part;
-    }
-    result.push_back(merged ? merged : word(b, 0));
-  }
-  return result;
-}
-
 namespace {
 /// Entries that follow each other or overlap.
 struct Span {
@@ -168,7 +134,7 @@ static SmallVector<int64_t> loadShifted(const BitBuffer &buffer,
     llvm::append_range(
         from, loadBytes(buffer, algebra.divide(span.start + span.length - 1, 8),
                         1, loaded));
-  loaded = gatherBits(b, loaded, from);
+  loaded = b.gatherBits(loaded, from);
   loaded.push_back(word(b, 0));
 
   Value shift =
@@ -191,7 +157,7 @@ Words BitBuffer::load(ArrayRef<Linear> firstBits) const {
     for (auto [entry, offset] : span.entries)
       std::copy_n(&places[offset], bits, &from[entry * bits]);
   }
-  return gatherBits(b, words, from);
+  return b.gatherBits(words, from);
 }
 
 //===----------------------------------------------------------------------===//
@@ -203,7 +169,7 @@ static void storeBytes(const BitBuffer &buffer, const Linear &first,
   IndexBuilder &b = buffer.b;
   for (Chunk chunk : cover(buffer, first, from.size() / 8)) {
     Words words =
-        gatherBits(b, source, from.slice(8 * chunk.offset, 8 * chunk.bytes));
+        b.gatherBits(source, from.slice(8 * chunk.offset, 8 * chunk.bytes));
     Value value = words.front();
     if (chunk.bytes > 4)
       value = vector::FromElementsOp::create(
@@ -252,13 +218,13 @@ static void storeShared(const BitBuffer &buffer, const Linear &start,
       if (uint32_t mask = getMask(from, i); mask != ~0U)
         mergeWord(
             buffer, first + i,
-            gatherBits(b, source,
-                       ArrayRef(from).drop_front(32 * i).take_front(32))[0],
+            b.gatherBits(source,
+                         ArrayRef(from).drop_front(32 * i).take_front(32))[0],
             word(b, mask));
     return;
   }
 
-  Words words = gatherBits(b, source, from);
+  Words words = b.gatherBits(source, from);
   Value zero = word(b, 0);
   words.push_back(zero);
   Value shift = b.toInteger(

@@ -14,11 +14,6 @@ namespace qview {
 /// i32 values that hold a little-endian bit stream.
 using Words = llvm::SmallVector<mlir::Value>;
 
-/// A stream whose bit `i` is bit `from[i]` of `source`. Where that is negative,
-/// and past the end, its bits may be anything.
-Words gatherBits(IndexBuilder &b, mlir::ValueRange source,
-                 llvm::ArrayRef<int64_t> from);
-
 /// Memory that holds entries of `bits` bits. An access takes the first bit of
 /// each of its entries, and touches no byte that holds none of them.
 struct BitBuffer {

@@ -196,9 +196,13 @@ static LogicalResult expandUser(Operation *op) {
   if (testsBounds(op))
     return replace(expandChecked(view, op));
   return TypeSwitch<Operation *, LogicalResult>(op)
-      .Case<BytesOp, EffectiveScaleOp, IsInBoundsOp, LinearSliceOp,
-            QuantizedReadOp, ReadOp>(
+      .Case<BytesOp, EffectiveScaleOp, GlobalScaleOp, IsInBoundsOp,
+            LinearSliceOp, QuantizedReadOp, ReadCodesOp, ReadOp>(
           [&](auto known) { return replace(expand(view, known)); })
+      .Case([&](ReadBlockOp read) {
+        read.replaceAllUsesWith(expand(view, read));
+        return replace(nullptr);
+      })
       .Case<QuantizedWriteOp, WriteOp, WriteScaleOp>([&](auto known) {
         expand(view, known);
         return replace(nullptr);

@@ -64,7 +64,15 @@ mlir::Value expand(ExpandedView &view, QuantizedReadOp op);
 void expand(ExpandedView &view, QuantizedWriteOp op);
 void expand(ExpandedView &view, WriteScaleOp op);
 mlir::Value expand(ExpandedView &view, EffectiveScaleOp op);
+mlir::Value expand(ExpandedView &view, GlobalScaleOp op);
+mlir::Value expand(ExpandedView &view, ReadCodesOp op);
+llvm::SmallVector<mlir::Value> expand(ExpandedView &view, ReadBlockOp op);
 mlir::Value expand(ExpandedView &view, BytesOp op);
+
+// ShuffledCodes.cpp
+/// A `!qview.packed`, from values whose `FragmentPacking` is shuffled.
+mlir::Value loadShuffledCodes(ExpandedView &view,
+                              llvm::ArrayRef<Position> positions);
 
 // QuantizedLoad.cpp
 llvm::LogicalResult expand(ExpandedView &source, QuantizedLoadOp op);

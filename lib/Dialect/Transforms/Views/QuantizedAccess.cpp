@@ -6,7 +6,7 @@
 
 #include "ExpandedView.h"
 #include "QView/Dialect/Transforms/MemRefPointers.h"
-#include "ScaleRules.h"
+#include "QView/Dialect/Transforms/ScaleRules.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -31,7 +31,10 @@ public:
   }
   void encode(ArrayRef<Position> lanes, Value values);
   /// They keep the scheme's type where no f32 arithmetic is involved.
-  SmallVector<Value> loadEffectiveScales(ArrayRef<Position> blocks);
+  SmallVector<Value> loadEffectiveScales(ArrayRef<Position> blocks,
+                                         bool withGlobal = true);
+  Value loadCodes(ViewPart part, ArrayRef<Position> positions);
+  SmallVector<Value> loadFloats(ViewPart part, ArrayRef<Position> positions);
   /// Null for a scheme with one level.
   Value getGlobalScale();
   /// Takes a `!qview.packed`, or one float.
@@ -42,8 +45,6 @@ private:
   template <typename OpType>
   Value applyCodec(const Level &level, ArrayRef<Position> lanes, Type result,
                    Value input);
-  Value loadCodes(ViewPart part, ArrayRef<Position> positions);
-  SmallVector<Value> loadFloats(ViewPart part, ArrayRef<Position> positions);
   Value getKnownScale();
 
   ExpandedView &view;
@@ -54,8 +55,10 @@ private:
 } // namespace
 
 Value QuantizedAccess::loadCodes(ViewPart part, ArrayRef<Position> positions) {
-  auto packed = PackedType::get(positions.size(),
-                                view.geometry.findBuffer(part)->element);
+  const ViewBuffer &buffer = *view.geometry.findBuffer(part);
+  if (buffer.fragments && buffer.fragments->isShuffled())
+    return loadShuffledCodes(view, positions);
+  auto packed = PackedType::get(positions.size(), buffer.element);
   return FromBitsOp::create(
       b, packed,
       vector::FromElementsOp::create(b, packed.getWordsType(),
@@ -104,7 +107,8 @@ Value QuantizedAccess::getGlobalScale() {
 }
 
 SmallVector<Value>
-QuantizedAccess::loadEffectiveScales(ArrayRef<Position> blocks) {
+QuantizedAccess::loadEffectiveScales(ArrayRef<Position> blocks,
+                                     bool withGlobal) {
   if (!type.loadsScales())
     return {getKnownScale()};
   SmallVector<Value> scales;
@@ -117,7 +121,7 @@ QuantizedAccess::loadEffectiveScales(ArrayRef<Position> blocks) {
   } else {
     scales = loadFloats(ViewPart::Scales, blocks);
   }
-  if (Value global = getGlobalScale())
+  if (Value global = withGlobal ? getGlobalScale() : nullptr)
     for (Value &scale : scales)
       scale = combineScales(b, outer.scheme, scale, global);
   return scales;
@@ -203,6 +207,28 @@ Value qview::expand(ExpandedView &view, EffectiveScaleOp op) {
   if (scale.getType().isF32())
     return scale;
   return arith::ExtFOp::create(view.b, view.b.getF32Type(), scale);
+}
+
+Value qview::expand(ExpandedView &view, GlobalScaleOp) {
+  return QuantizedAccess(view).getGlobalScale();
+}
+
+Value qview::expand(ExpandedView &view, ReadCodesOp op) {
+  return QuantizedAccess(view).loadCodes(
+      ViewPart::Values,
+      view.getLanes(op.getIndices(), op.getType().getCount()));
+}
+
+SmallVector<Value> qview::expand(ExpandedView &view, ReadBlockOp op) {
+  QuantizedAccess access(view);
+  SmallVector<Position> block = getBlock(view, op);
+  SmallVector<Value> terms =
+      access.loadEffectiveScales(block, !op.getWithoutGlobal());
+  if (view.geometry.findBuffer(ViewPart::Zeros))
+    terms.push_back(access.loadCodes(ViewPart::Zeros, block));
+  if (view.geometry.findBuffer(ViewPart::Offsets))
+    terms.append(access.loadFloats(ViewPart::Offsets, block));
+  return terms;
 }
 
 Value qview::expand(ExpandedView &view, BytesOp op) {

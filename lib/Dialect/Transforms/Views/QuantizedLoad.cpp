@@ -98,7 +98,7 @@ static void copyWithThreads(ExpandedView &source, ExpandedView &tile,
       auto store = [&] {
         target.store(
             {start + bit},
-            gatherBits(b, entries, ArrayRef(from).slice(bit, target.bits)));
+            b.gatherBits(entries, ArrayRef(from).slice(bit, target.bits)));
       };
       // The last group of FP6 codes may not need all three bytes.
       if (bit == 0)

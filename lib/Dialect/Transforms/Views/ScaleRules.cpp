@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ScaleRules.h"
+#include "QView/Dialect/Transforms/ScaleRules.h"
 #include "QView/Dialect/IR/QViewOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef QVIEW_LIB_DIALECT_TRANSFORMS_VIEWS_SCALERULES_H
-#define QVIEW_LIB_DIALECT_TRANSFORMS_VIEWS_SCALERULES_H
+#ifndef QVIEW_DIALECT_TRANSFORMS_SCALERULES_H
+#define QVIEW_DIALECT_TRANSFORMS_SCALERULES_H
 
 #include "QView/Dialect/IR/QViewTypes.h"
 #include "QView/Dialect/Transforms/IndexBuilder.h"
@@ -31,4 +31,4 @@ BlockParameters chooseParameters(IndexBuilder &b, SchemeAttr scheme,
 
 } // namespace qview
 
-#endif // QVIEW_LIB_DIALECT_TRANSFORMS_VIEWS_SCALERULES_H
+#endif // QVIEW_DIALECT_TRANSFORMS_SCALERULES_H
