@@ -50,9 +50,10 @@ FailureOr<std::string> qview::emitCubin(ModuleOp module) {
       cast<NVVM::NVVMTargetAttr>(device.getTargetsAttr()[0]).getChip();
   std::string problem;
   if (llvm::sys::ExecuteAndWait(
-          *ptxas, {*ptxas, "-arch", chip, input, "-o", output}, std::nullopt,
-          {StringRef(), log, log}, /*SecondsToWait=*/0, /*MemoryLimit=*/0,
-          &problem) != 0)
+          *ptxas,
+          {*ptxas, "--split-compile=0", "-arch", chip, input, "-o", output},
+          std::nullopt, {StringRef(), log, log}, /*SecondsToWait=*/0,
+          /*MemoryLimit=*/0, &problem) != 0)
     return emitError(loc) << "'" << *ptxas << "' failed: " << problem
                           << readFile(log);
   return readFile(output);

@@ -58,6 +58,8 @@ static void addQViewLowerings(OpPassManager &device,
 }
 
 static void addUpstreamLowerings(OpPassManager &device) {
+  // Each access was expanded alone, so a large kernel repeats itself.
+  device.addPass(createCSEPass());
   device.addPass(createConvertVectorToSCFPass(
       VectorTransferToSCFOptions().enableFullUnroll()));
   device.addPass(createSimplifyVectorsPass());

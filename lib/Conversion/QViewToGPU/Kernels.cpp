@@ -74,11 +74,11 @@ void qview::launchKernel(IndexBuilder &host, gpu::GPUFuncOp kernel,
                             /*dynamicSharedMemorySize=*/nullptr, arguments);
 }
 
-void qview::keepRolled(IndexBuilder &b, IndexBuilder::Body build) {
+void qview::unroll(IndexBuilder &b, int32_t count, IndexBuilder::Body build) {
   build();
-  auto unroll = LLVM::LoopUnrollAttr::get(b.getContext(),
-                                          /*disable=*/b.getBoolAttr(true), {},
-                                          {}, {}, {}, {}, {});
+  auto unroll = LLVM::LoopUnrollAttr::get(
+      b.getContext(), /*disable=*/count == 1 ? b.getBoolAttr(true) : nullptr,
+      count == 1 ? nullptr : b.getI32IntegerAttr(count), {}, {}, {}, {}, {});
   std::prev(b.getInsertionPoint())
       ->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
                                        b.getContext(), {}, {}, {}, unroll, {},
@@ -130,9 +130,12 @@ void qview::requireShape(IndexBuilder &b, Value view, Value array,
 Value qview::refineView(IndexBuilder &b, Value view, int64_t multiple,
                         bool flat) {
   auto type = cast<QuantizedViewType>(view.getType());
-  if (!type.isDense())
-    return view;
   QuantizedViewParts refined(type);
+  if (type.isRepacked())
+    refined.values = b.getAttr<BufferAttr>();
+  if (!refined.build().isDense())
+    return view;
+  refined.values = type.getValues();
   SmallVector<Value> extents = getExtents(b, view);
   SmallVector<int64_t> multiples(type.getRank(), 1);
   if (flat) {

@@ -46,8 +46,12 @@ void launchKernel(IndexBuilder &host, mlir::gpu::GPUFuncOp kernel,
                   mlir::ValueRange arguments, mlir::Value x,
                   IndexBuilder::Operand y = 1);
 
-/// Keeps LLVM and ptxas from unrolling the loop that `build` ends with.
-void keepRolled(IndexBuilder &b, IndexBuilder::Body build);
+/// Has the loop that `build` ends with unrolled that many times, and no more.
+/// Left alone, LLVM and ptxas each unroll it.
+void unroll(IndexBuilder &b, int32_t count, IndexBuilder::Body build);
+inline void keepRolled(IndexBuilder &b, IndexBuilder::Body build) {
+  unroll(b, 1, build);
+}
 
 mlir::Value addWorkgroupBuffer(mlir::gpu::GPUFuncOp kernel, int64_t bytes);
 
@@ -65,8 +69,8 @@ void requireMultiple(IndexBuilder &b, mlir::Value value, int64_t multiple,
 void requireShape(IndexBuilder &b, mlir::Value view, mlir::Value array,
                   llvm::StringRef role);
 
-/// Puts into a dense view's type that its last extent is a multiple, and with
-/// `flat` joins its rows. Other views stay as they are.
+/// Puts into the type of a dense or repacked view that its last extent is a
+/// multiple, and with `flat` joins its rows. Other views stay as they are.
 mlir::Value refineView(IndexBuilder &b, mlir::Value view, int64_t multiple,
                        bool flat = false);
 /// The `elements` of a memref without a layout, as one row.

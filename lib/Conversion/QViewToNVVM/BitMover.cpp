@@ -7,14 +7,14 @@
 #include "BitMover.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
 using namespace qview::nvvm;
 
 std::optional<BitMover::Plan> BitMover::planProduct(const BitSources &target,
                                                     Rotation rotation) {
-  Plan plan = {{}, 0, 0};
+  Plan plan;
+  plan.factor = 0;
   uint32_t &taken = plan.pieces[rotation];
   for (auto [to, source] : llvm::enumerate(target)) {
     if (source < 0)
@@ -40,8 +40,31 @@ std::optional<BitMover::Plan> BitMover::planProduct(const BitSources &target,
   return plan;
 }
 
+// Ones from a bit up to below its place carry it there, if no other bit or
+// place lies in between.
+std::optional<BitMover::Plan> BitMover::planCarry(const BitSources &target,
+                                                  Rotation rotation) {
+  Plan plan;
+  plan.rotation = rotation.second;
+  uint32_t covered = 0;
+  for (auto [to, source] : llvm::enumerate(target)) {
+    if (source < 0)
+      continue;
+    unsigned from = (source + rotation.second) % 32;
+    uint32_t ones = (1U << to) - (1U << from), span = ones | 1U << to;
+    if (source / 32 != rotation.first || from > to || covered & span)
+      return std::nullopt;
+    covered |= span;
+    plan.pieces[{rotation.first, 0}] |= 1U << source % 32;
+    plan.addend |= ones;
+    plan.mask |= 1U << to;
+  }
+  return plan;
+}
+
 unsigned BitMover::getPrice(const Plan &plan) const {
-  unsigned price = plan.factor == 1 ? 0 : 2;
+  // SASS rotates and adds in one instruction.
+  unsigned price = plan.mask ? 2 : 0;
   for (Rotation rotation : llvm::make_first_range(plan.pieces))
     price += 1 + (rotation.second != 0 && !rotations.contains(rotation));
   return price;
@@ -56,9 +79,10 @@ BitMover::BitMover(ArrayRef<BitSources> targets) {
     if (best.pieces.size() > 1) {
       int64_t word = best.pieces.begin()->first.first;
       for (unsigned count = 0; count < 32; ++count)
-        if (std::optional<Plan> plan = planProduct(target, {word, count});
-            plan && getPrice(*plan) < getPrice(best))
-          best = *plan;
+        for (auto *propose : {planProduct, planCarry})
+          if (std::optional<Plan> plan = propose(target, {word, count});
+              plan && getPrice(*plan) < getPrice(best))
+            best = *plan;
     }
     instructions += getPrice(best);
     for (Rotation rotation : llvm::make_first_range(best.pieces))
@@ -69,20 +93,16 @@ BitMover::BitMover(ArrayRef<BitSources> targets) {
 
 SmallVector<Value> BitMover::build(RegisterBuilder &b, ValueRange words) const {
   std::map<Rotation, Value> rotated;
-  for (Rotation rotation : rotations) {
-    Value word = words[rotation.first];
-    rotated[rotation] =
-        rotation.second == 0
-            ? word
-            : LLVM::FshlOp::create(b, word, word, b.word(rotation.second));
-  }
+  for (Rotation rotation : rotations)
+    rotated[rotation] = b.rotateLeft(words[rotation.first], rotation.second);
   return llvm::map_to_vector(plans, [&](const Plan &plan) {
     Value sum = b.word(0);
     for (auto [rotation, mask] : plan.pieces)
       sum = b.maskXor(rotated[rotation], mask, sum);
-    if (plan.factor == 1)
+    if (!plan.mask)
       return sum;
-    return b.mask(arith::MulIOp::create(b, sum, b.word(plan.factor)),
+    sum = b.createOrFold<arith::MulIOp>(sum, b.word(plan.factor));
+    return b.mask(b.add(b.rotateLeft(sum, plan.rotation), plan.addend),
                   plan.mask);
   });
 }

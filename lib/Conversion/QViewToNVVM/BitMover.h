@@ -18,8 +18,8 @@ namespace qview::nvvm {
 using BitSources = std::array<int64_t, 32>;
 
 /// Builds words from the bits of others in few instructions. Bits that move by
-/// the same distance share a rotation and a mask, and one multiplication can
-/// stand for several rotations.
+/// the same distance share a rotation and a mask. One multiplication can stand
+/// for several rotations, and a carry can lift single bits further.
 class BitMover {
 public:
   /// Plans, and builds nothing yet.
@@ -32,14 +32,18 @@ public:
 private:
   /// A word's number, and by how much it is rotated to the left.
   using Rotation = std::pair<int64_t, unsigned>;
-  /// The sum of masked rotations, times `factor`, under `mask`.
+  /// The sum of masked rotations. With a `mask`, that is then multiplied, or
+  /// rotated and added to, and masked again.
   struct Plan {
     std::map<Rotation, uint32_t> pieces;
-    uint32_t factor = 1, mask = 0;
+    uint32_t mask = 0, factor = 1, addend = 0;
+    unsigned rotation = 0;
   };
 
   static std::optional<Plan> planProduct(const BitSources &target,
                                          Rotation rotation);
+  static std::optional<Plan> planCarry(const BitSources &target,
+                                       Rotation rotation);
   unsigned getPrice(const Plan &plan) const;
 
   llvm::SmallVector<Plan, 0> plans;

@@ -70,6 +70,11 @@ Value RegisterBuilder::shiftRight(Value x, unsigned count) {
   return createOrFold<arith::ShRUIOp>(x, word(count));
 }
 
+Value RegisterBuilder::rotateLeft(Value x, unsigned count) {
+  return count ? inlinePtx("shf.l.wrap.b32 $0, $1, $1, $2;", {x, word(count)})
+               : x;
+}
+
 Value RegisterBuilder::maskXor(Value x, uint32_t bits, Value y) {
   if (bits == ~0U || matchPattern(y, m_Zero()))
     return createOrFold<arith::XOrIOp>(mask(x, bits), y);
@@ -121,10 +126,12 @@ Value RegisterBuilder::constantPair(Type element, double low, double high) {
 Value RegisterBuilder::residentPair(Type half, float low, float high) {
   if (low == high)
     return constantPair(half, low, high);
-  StringRef type = half.isF16() ? "f16x2" : "bf16x2";
-  return asPair(inlinePtx("cvt.rn." + type + ".f32 $0, $1, $2;",
-                          {word(llvm::bit_cast<uint32_t>(high)),
-                           word(llvm::bit_cast<uint32_t>(low))}),
+  // ptxas folds every way to spell it but this one.
+  APInt bits;
+  matchPattern(asWord(constantPair(half, low, high)), m_ConstantInt(&bits));
+  auto both = static_cast<uint32_t>(bits.getZExtValue());
+  return asPair(inlinePtx("cvt.rn.bf16x2.f32 $0, $1, $2;",
+                          {word(both & 0xFFFF0000), word(both << 16)}),
                 half);
 }
 

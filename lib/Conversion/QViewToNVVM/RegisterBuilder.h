@@ -41,6 +41,8 @@ public:
   mlir::Value multiplyAdd(mlir::Value x, uint32_t factor, uint32_t addend);
   mlir::Value shiftLeft(mlir::Value x, unsigned count);
   mlir::Value shiftRight(mlir::Value x, unsigned count);
+  /// LLVM does not see into it, and so moves no mask across it.
+  mlir::Value rotateLeft(mlir::Value x, unsigned count);
 
   /// `(x & bits) ^ y` in one `lop3`. Left to itself, ptxas takes two
   /// instructions when `y` is a constant too.

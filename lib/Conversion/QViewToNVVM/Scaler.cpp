@@ -110,6 +110,20 @@ static Value convertScale(RegisterBuilder &b, Value scale, Type type) {
   return type.isF32() ? value : upperHalf(b, value);
 }
 
+/// The same times 2^exponent, which `half` must hold too.
+static Value convertAndLift(RegisterBuilder &b, Value scale, Type half,
+                            int exponent) {
+  if (!isa<Float8E4M3FNType>(scale.getType()) || constantOf(scale) ||
+      !b.hasConversionFrom(scale.getType()))
+    return b.timesPowerOfTwo(convertScale(b, scale, half), exponent);
+  if (half.isBF16())
+    return upperHalf(b, b.timesPowerOfTwo(widenScale(b, scale), exponent));
+  // One multiplication then serves two scales, as the conversion does.
+  auto [word, index] = locateByte(b, scale);
+  Value pair = b.convertNatively(word, index / 2, scale.getType());
+  return b.lane(b.timesPowerOfTwo(pair, exponent), index % 2);
+}
+
 Value qview::nvvm::widenScale(RegisterBuilder &b, Value scale) {
   return convertScale(b, scale, b.getF32Type());
 }
@@ -270,8 +284,7 @@ SmallVector<Value> Scaler::operandsFor(Value scale, int deficit) {
     return operands;
   switch (method) {
   case Method::OneFactor:
-    return operands = {
-               b.timesPowerOfTwo(convertScale(b, scale, result), deficit)};
+    return operands = {convertAndLift(b, scale, result, deficit)};
   case Method::SmallPower:
     return operands = {smallPower(scale, deficit)};
   case Method::PowersOfTwo:

@@ -211,29 +211,52 @@ static BitMover planPlacing(const Codes &codes, Type type) {
 /// bits in order first.
 static std::optional<Unpacked> unpackScattered(RegisterBuilder &b,
                                                const Codes &codes, Type half) {
-  Type e4m3 = b.getType<Float8E4M3FNType>();
-  bool converts = half.isF16() && b.hasConversionFrom(e4m3);
-  BitMover halves = planPlacing(codes, half), bytes = planPlacing(codes, e4m3);
-  unsigned throughBytes =
-      bytes.countInstructions() + codes.pairCount() * (converts ? 1 : 3);
+  // Two pairs that lie alike in a word can first become its four bytes.
+  ArrayRef<int64_t> order = codes.order;
+  size_t pairBits = 2 * codes.bits();
+  auto pairs = llvm::to_vector(llvm::seq(codes.pairCount()));
+  std::ranges::sort(pairs.begin(), pairs.begin() + codes.count / 2, {},
+                    [&](unsigned pair) {
+                      int64_t first = order[pair * pairBits];
+                      return std::tuple(first / 32, first % 8, first, pair);
+                    });
+  SmallVector<int64_t> sortedOrder;
+  for (unsigned pair : pairs)
+    llvm::append_range(sortedOrder,
+                       order.drop_front(pair * pairBits).take_front(pairBits));
+  Codes sorted = codes;
+  sorted.order = sortedOrder;
+
+  bool fitsE5M2 = half.isF16() && codes.bits() == 4;
+  Type byte = fitsE5M2 ? Type(b.getType<Float8E5M2Type>())
+                       : b.getType<Float8E4M3FNType>();
+  bool converts = half.isF16() && b.hasConversionFrom(byte);
+  BitMover halves = planPlacing(codes, half), bytes = planPlacing(sorted, byte);
+  unsigned throughBytes = bytes.countInstructions() +
+                          codes.pairCount() * (fitsE5M2 || converts ? 1 : 3);
   std::set<std::array<int64_t, 3>> denseMoves;
-  for (auto [to, from] : llvm::enumerate(codes.order))
-    denseMoves.insert(
-        {int64_t(to / 32), from / 32, int64_t(to % 32) - from % 32});
+  for (int64_t to = 0, size = order.size(); to < size; ++to)
+    denseMoves.insert({to / 32, order[to] / 32, to % 32 - order[to] % 32});
   if (2 * (denseMoves.size() + codes.count) <
       std::min(halves.countInstructions(), throughBytes))
     return std::nullopt;
 
   Unpacked result{{}, biasGap(codes.element, half) + codes.exponent};
-  if (halves.countInstructions() <= throughBytes || codes.bits() == 4) {
+  if (halves.countInstructions() <= throughBytes) {
     for (Value word : halves.build(b, codes.words))
       result.pairs.push_back(b.asPair(word, half));
     return result;
   }
-  Codes widened = {e4m3, codes.count, bytes.build(b, codes.words)};
-  result = converts ? unpackNatively(b, widened)
-                    : unpackByPlacing(b, widened, half, /*mayBeNaN=*/false);
-  result.deficit += biasGap(codes.element, e4m3);
+  Codes widened = {byte, codes.count, bytes.build(b, codes.words)};
+  Unpacked found = fitsE5M2 ? unpackE5M2(b, widened)
+                   : converts
+                       ? unpackNatively(b, widened)
+                       : unpackByPlacing(b, widened, half, /*mayBeNaN=*/false);
+  result.deficit =
+      found.deficit + biasGap(codes.element, byte) + codes.exponent;
+  result.pairs.resize(pairs.size());
+  for (auto [pair, value] : llvm::zip(pairs, found.pairs))
+    result.pairs[pair] = value;
   return result;
 }
 

@@ -76,18 +76,20 @@ public:
   /// Puts codes of 4 or 8 bits under a zero exponent, and lifts them with an
   /// fma. With no exponent to insert, one mask serves four codes.
   Unpacked unpackAsSubnormals() {
-    Unpacked result{{}, subnormalDeficit()};
-    Value factors =
-        b.residentPair(half, std::ldexp(1.0F, bias),
-                       std::ldexp(1.0F, bias - fieldsOf(0).second.offset));
-    Value addends = b.constant(factors.getType(),
-                               -std::ldexp(getOrigin(), -result.deficit));
+    int lost = std::max(subnormalDeficit(), -codes.exponent);
+    int lift = bias + subnormalDeficit() - lost;
+    Unpacked result{{}, lost + codes.exponent};
+    Value addends =
+        b.constant(VectorType::get(2, half), -std::ldexp(getOrigin(), -lost));
     Value even, odd;
+    DenseMap<std::pair<int, int>, Value> factorsByOffset;
     for (unsigned pair = 0; pair < codes.pairCount(); ++pair) {
       auto [low, high] = fieldsOf(pair);
       Value bits;
       if (codes.bits() == 8) {
         bits = pairBytes(low, 0);
+      } else if (!codes.order.empty()) {
+        bits = maskFields(low, high, /*exponents=*/0);
       } else {
         if (low.byte == 0) {
           even = isolate(low);
@@ -97,9 +99,13 @@ public:
         bits = b.permute(even, odd,
                          {low.byte, kSignOf, kSecond + high.byte, kSignOf});
       }
-      result.pairs.push_back(b.fma(
-          b.asPair(bits, half), factors,
-          addZeroPoints(addends, pair, -std::ldexp(1.0, -result.deficit))));
+      Value &factors = factorsByOffset[{low.offset, high.offset}];
+      if (!factors)
+        factors = b.residentPair(half, std::ldexp(1.0F, lift - low.offset),
+                                 std::ldexp(1.0F, lift - high.offset));
+      result.pairs.push_back(
+          b.fma(b.asPair(bits, half), factors,
+                addZeroPoints(addends, pair, -std::ldexp(1.0, -lost))));
     }
     return result;
   }
@@ -165,22 +171,27 @@ private:
   /// A pair of narrower codes, made unsigned, each in the mantissa of its base.
   /// Moves those that would stick out of it, and updates their fields.
   Value pairFields(Field &low, Field &high) {
-    bool areAligned = low.word == high.word && low.byte + 2 == high.byte &&
-                      low.offset == high.offset;
+    llvm::SmallDenseMap<Value, Value, 2> shifted;
     for (Field *field : {&low, &high}) {
       if (mantissaBits < 8 && field->offset >= 4) {
-        field->word = b.shiftRight(field->word, 4);
+        field->word =
+            shifted.try_emplace(field->word, b.shiftRight(field->word, 4))
+                .first->second;
         field->offset -= 4;
       }
     }
-    auto flips = [&](const Field &field) {
-      return baseBits(field) | zero << field.offset;
-    };
-    Value bytes = areAligned ? b.shiftRight(low.word, 8 * low.byte)
-                             : b.permute(low.word, high.word,
-                                         {low.byte, 0, kSecond + high.byte, 0});
-    return b.maskXor(bytes, maskOf(low) | maskOf(high) << 16,
-                     b.word(flips(low) | flips(high) << 16));
+    return maskFields(low, high, baseBits(low) | baseBits(high) << 16);
+  }
+
+  /// The same where they lie within their bytes, under those exponents.
+  Value maskFields(const Field &low, const Field &high, uint32_t exponents) {
+    Value bytes = low.word == high.word && low.byte + 2 == high.byte
+                      ? b.shiftRight(low.word, 8 * low.byte)
+                      : b.permute(low.word, high.word,
+                                  {low.byte, 0, kSecond + high.byte, 0});
+    return b.maskXor(
+        bytes, maskOf(low) | maskOf(high) << 16,
+        b.word(exponents | zero << low.offset | zero << (high.offset + 16)));
   }
 
   RegisterBuilder &b;
@@ -219,15 +230,14 @@ static bool hasWholeFields(const Codes &codes) {
 
 Unpacked qview::nvvm::unpackIntegers(RegisterBuilder &b, const Codes &codes,
                                      Type half, int headroom) {
-  if (!codes.order.empty())
-    return hasWholeFields(codes)
-               ? IntegerUnpacker(b, codes, half).unpackAsNormals()
-               : unpackIntegers(b, makeDense(b, codes), half, headroom);
+  if (!codes.order.empty() && !hasWholeFields(codes))
+    return unpackIntegers(b, makeDense(b, codes), half, headroom);
   IntegerUnpacker unpacker(b, codes, half);
   // bf16's subnormals and its first binade are evenly spaced, so together they
   // hold the 8-bit codes that its mantissa alone cannot.
-  if (!unpacker.fitsMantissa() || (codes.bits() == 4 && codes.exponent == 0 &&
-                                   unpacker.subnormalDeficit() <= headroom))
+  if (!unpacker.fitsMantissa() ||
+      (codes.bits() == 4 && unpacker.subnormalDeficit() + codes.exponent <=
+                                (codes.exponent ? 0 : headroom)))
     return unpacker.unpackAsSubnormals();
   return unpacker.unpackAsNormals();
 }

@@ -13,15 +13,13 @@ using namespace qview;
 // The next codes lie a half word further on, or a byte, wrapping around within
 // each word, so that one instruction moves them all.
 //
-// The first line of each word has the bits where a half, or an e4m3 byte, wants
-// them. Others get there by a rotation, or by one multiplication that makes
-// several shifted copies.
+// The first line of each word has the bits where a half, or a byte of FP8,
+// wants them. Others get there by a rotation, by a carry, or by one
+// multiplication that makes several shifted copies.
 // clang-format off
 static constexpr uint8_t fp4ForF16[] = {
-     9, 10, 11, 15,
      1,  2,  3,  7,
-     4,  5,  6,  0,
-    28, 29, 30, 24};
+     4,  5,  6,  8};
 static constexpr uint8_t fp4ForBf16[] = {
      6,  7,  8, 15,
      3,  4,  5, 12,

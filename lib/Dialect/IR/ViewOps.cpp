@@ -230,7 +230,14 @@ LogicalResult ReinterpretOp::verify() {
                       view.getScales(), view.getZeros(), view.getOffsets(),
                       view.getWritable());
   };
-  if (!getSource().getType().isDense() || !getType().isDense())
+  auto isPlain = [](QuantizedViewType view) {
+    return !view.getLayout() && llvm::none_of(ViewGeometry(view).getBuffers(),
+                                              [](const ViewBuffer &buffer) {
+                                                return buffer.getDigits() ||
+                                                       buffer.attr.getSwizzle();
+                                              });
+  };
+  if (!isPlain(getSource().getType()) || !isPlain(getType()))
     return emitOpError("needs dense views without layouts; use #qview.reshape");
   if (fixedPart(getSource().getType()) != fixedPart(getType()))
     return emitOpError() << "may change only the shape, 'multiple_of' and the "

@@ -108,6 +108,9 @@ public:
   mlir::Value toIndex(mlir::Value integer) {
     return createOrFold<mlir::arith::IndexCastOp>(getIndexType(), integer);
   }
+  mlir::Value toUnsignedIndex(mlir::Value integer) {
+    return createOrFold<mlir::arith::IndexCastUIOp>(getIndexType(), integer);
+  }
 
   /// The callbacks below build through this builder.
   using Body = llvm::function_ref<void()>;

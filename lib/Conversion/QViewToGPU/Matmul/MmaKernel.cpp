@@ -72,18 +72,15 @@ MmaKernel::MmaKernel(Tile &tile)
 
 Values MmaKernel::readTerms(Value step, bool checked) const {
   int64_t run = schedule.getRun();
-  Value own = b.mul(tile.member, run);
+  // The scale of a sum serves all four runs, also those past K.
+  Value own = b.mul(tile.member, decoder.scalesSums() ? 0 : run);
   Value first = b.mul(step, schedule.depth);
   Values terms;
   for (int64_t part = 0; part < parts; ++part)
     for (int64_t row = 0; row < rows; ++row)
-      for (int64_t lane = 0; lane < run; lane += schedule.getSharedColumns()) {
-        // The scale of a sum serves all four runs, also those past K.
-        Value column = b.add(decoder.scalesSums() ? b.index(int64_t{0}) : own,
-                             4 * run * part + lane);
-        terms.append(decoder.readTerms(tile.getThreadRow(row),
-                                       b.add(first, column), checked));
-      }
+      terms.append(decoder.readTerms(tile.getThreadRow(row),
+                                     b.add(first, b.add(own, 4 * run * part)),
+                                     checked));
   return terms;
 }
 
@@ -105,12 +102,8 @@ Values MmaKernel::start() const {
   return carried;
 }
 
-static Value toIndex(IndexBuilder &b, Value unsignedWord) {
-  return arith::IndexCastUIOp::create(b, b.getIndexType(), unsignedWord);
-}
-
 Values MmaKernel::multiply(const State &state, bool isSmall) const {
-  Value slot = toIndex(b, state.slot);
+  Value slot = b.toUnsignedIndex(state.slot);
   size_t termsPerRun = state.terms.size() / parts / rows;
   Values sums = state.sums;
   for (int64_t part = 0; part < parts; ++part) {
@@ -175,13 +168,13 @@ Values MmaKernel::runSteps(ValueRange carried, bool isSmall) const {
     }
     Value ahead = b.sub(state.step, word(schedule.stages - 1));
     b.when(b.atMost(first, ahead), [&] {
-      stage.fill(toIndex(b, state.freeSlot), toIndex(b, ahead),
+      stage.fill(b.toUnsignedIndex(state.freeSlot), b.toUnsignedIndex(ahead),
                  /*checked=*/false);
     });
     NVVM::CpAsyncCommitGroupOp::create(b);
     Value step = b.sub(state.step, word(1));
     Values terms =
-        readTerms(toIndex(b, b.max(step, word(0))), /*checked=*/false);
+        readTerms(b.toUnsignedIndex(b.max(step, word(0))), /*checked=*/false);
 
     int64_t bytes = schedule.getStageBytes();
     Value slot = b.add(state.slot, word(bytes));

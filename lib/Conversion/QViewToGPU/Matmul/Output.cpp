@@ -158,15 +158,16 @@ void matmul::buildSumKernel(IndexBuilder &b, const Arguments &arguments) {
   Value count = countPartials(b, arguments.y);
   forEachThread(b, b.div(count, outputRun), [&](Value number) {
     Value start = b.mul(number, outputRun);
-    Value zeros = arith::ConstantOp::create(b, b.getZeroAttr(getRunType(b)));
-    Value sums = b.loop(int64_t{0}, arguments.splits, 1, zeros,
-                        [&](Value split, ValueRange sum) -> Values {
-                          auto load = vector::LoadOp::create(
-                              b, getRunType(b), arguments.partials,
-                              b.add(b.mul(split, count), start));
-                          load.setAlignment(16);
-                          return {arith::AddFOp::create(b, sum[0], load)};
-                        })[0];
+    Value sums = arith::ConstantOp::create(b, b.getZeroAttr(getRunType(b)));
+    auto addShare = [&](Value split, ValueRange sum) -> Values {
+      auto load = vector::LoadOp::create(b, getRunType(b), arguments.partials,
+                                         b.add(b.mul(split, count), start));
+      load.setAlignment(16);
+      return {arith::AddFOp::create(b, sum[0], load)};
+    };
+    unroll(b, 4, [&] {
+      sums = b.loop(int64_t{0}, arguments.splits, 1, sums, addShare)[0];
+    });
     Value pitch = getPartialsPitch(b, arguments.y);
     Value token = b.div(start, pitch), first = b.rem(start, pitch);
     writeRun(b, arguments.y, token, first, sums,

@@ -45,7 +45,7 @@ Type Schedule::getLaneType() const {
 
 int64_t Schedule::getSharedColumns() const {
   int64_t block = weights.getBlockExtent(weights.getRank() - 1);
-  int64_t columns = kind == Wgmma ? depth : getRun();
+  int64_t columns = getDecodedColumns();
   return ShapedType::isDynamic(block) ? columns : std::gcd(block, columns);
 }
 
@@ -148,9 +148,12 @@ static void chooseStages(Schedule &schedule, const Chip &chip) {
   while (blocks > 1 &&
          countFitting(blocks) < (schedule.stages ? schedule.stages : 3))
     --blocks;
-  if (!schedule.stages)
-    schedule.stages = std::clamp<int64_t>(countFitting(blocks), 2,
-                                          schedule.kind == Wgmma ? 8 : 4);
+  if (schedule.stages)
+    return;
+  uint64_t fitting = std::clamp<int64_t>(countFitting(blocks), 2, 8);
+  // A ring of barriers finds its slot by a division.
+  schedule.stages = schedule.kind == Wgmma ? llvm::bit_floor(fitting)
+                                           : std::min<uint64_t>(fitting, 4);
 }
 
 static Schedule complete(Schedule schedule, const Chip &chip) {

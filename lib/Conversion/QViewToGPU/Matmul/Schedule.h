@@ -31,8 +31,11 @@ struct Schedule {
   mlir::Type getLaneType() const;
   /// The columns that a thread of `mma` decodes at once.
   int64_t getRun() const { return getFragmentRun(getBits()); }
-  /// The most columns of a thread's run, or of a step of `wgmma`, that always
-  /// share a block.
+  /// Those that the codes of one decode come from.
+  int64_t getDecodedColumns() const {
+    return kind == ScheduleKind::Wgmma ? depth : getRun();
+  }
+  /// The most of them that always share a block.
   int64_t getSharedColumns() const;
   /// What must divide K.
   int64_t getColumnsMultiple() const;

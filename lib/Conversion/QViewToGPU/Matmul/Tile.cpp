@@ -102,9 +102,7 @@ void Tile::findExpert(Value slot) {
 /// Of numbers below 2^32. The GPU takes much longer to divide wider ones.
 static Value divide(IndexBuilder &b, Value dividend, Value divisor) {
   dividend = b.toInteger(dividend, 32);
-  return arith::IndexCastUIOp::create(
-      b, b.getIndexType(),
-      arith::DivUIOp::create(b, dividend, b.toInteger(divisor, 32)));
+  return b.toUnsignedIndex(b.div(dividend, b.toInteger(divisor, 32)));
 }
 
 Tile::Tile(IndexBuilder &b, gpu::GPUFuncOp kernel, const Schedule &schedule,

@@ -19,6 +19,7 @@ WeightDecoder::WeightDecoder(Tile &tile)
   const Schedule &schedule = tile.schedule;
   QuantizedViewType view = schedule.weights;
   int64_t block = view.getBlockExtent(view.getRank() - 1);
+  blocks = schedule.getDecodedColumns() / schedule.getSharedColumns();
   // Unscaled values must be within the range of f16.
   bool canWait = !scheme.getOffsetType() && !scheme.getTable() &&
                  schedule.getBits() <= 8 &&
@@ -40,6 +41,11 @@ WeightDecoder::WeightDecoder(Tile &tile)
       isa<Float4E2M1FNType>(scheme.getElementType()) &&
       (view.isRepacked() || !schedule.convertsCodes))
     deficit = 7;
+  // This is what 4-bit integers lack when they are read as subnormals.
+  if (place != Place::Fragments && schedule.getLaneBytes() == 2 &&
+      scheme.getElementType().isInteger(4) &&
+      std::abs(scheme.getZeroBias()) <= 16)
+    deficit = 9;
 
   bool isComputed =
       !view.loadsScales() || (scheme.isTwoLevel() && !leavesGlobal);
@@ -72,21 +78,41 @@ static Value widen(IndexBuilder &b, Value scale) {
              : arith::ExtFOp::create(b, b.getF32Type(), scale);
 }
 
+bool WeightDecoder::packsTerms() const {
+  return termTypes.size() == 1 && isa<FloatType>(termTypes.front()) &&
+         termTypes.front().getIntOrFloatBitWidth() == 8;
+}
+
 Values WeightDecoder::readTerms(Value row, Value column, bool checked) const {
   if (termTypes.empty())
     return {};
-  auto read = [&] {
-    auto block =
-        ReadBlockOp::create(b, tile.w, tile.locate(row, column), leavesGlobal);
-    return llvm::map_to_vector(block.getTerms().take_back(termTypes.size()),
-                               [&](Value term) { return toWord(b, term); });
-  };
-  if (!checked)
-    return read();
-  Values zeros(termTypes.size(), b.toInteger(int64_t{0}, 32));
-  return b.choose(ValueRange(zeros).getTypes(),
-                  b.below(column, tile.columnCount), read,
-                  [&] { return zeros; });
+  Values terms;
+  for (int64_t block = 0; block < blocks; ++block) {
+    Value first = b.add(column, block * tile.schedule.getSharedColumns());
+    auto read = [&] {
+      auto op =
+          ReadBlockOp::create(b, tile.w, tile.locate(row, first), leavesGlobal);
+      return llvm::map_to_vector(op.getTerms().take_back(termTypes.size()),
+                                 [&](Value term) { return toWord(b, term); });
+    };
+    Values zeros(termTypes.size(), b.toInteger(int64_t{0}, 32));
+    terms.append(checked ? Values(b.choose(ValueRange(zeros).getTypes(),
+                                           b.below(first, tile.columnCount),
+                                           read, [&] { return zeros; }))
+                         : read());
+  }
+  if (!packsTerms())
+    return terms;
+  Values words;
+  for (auto [block, scale] : llvm::enumerate(terms)) {
+    if (block % 4 == 0)
+      words.push_back(scale);
+    else
+      words.back() = arith::OrIOp::create(
+          b, words.back(),
+          arith::ShLIOp::create(b, scale, b.toInteger(block % 4 * 8, 32)));
+  }
+  return words;
 }
 
 Value WeightDecoder::decode(ValueRange words, ArrayRef<int64_t> order,
@@ -99,7 +125,11 @@ Value WeightDecoder::decode(ValueRange words, ArrayRef<int64_t> order,
   };
   Values scales, zeros, offsets;
   SmallVector<int64_t> zerosOrder;
-  for (auto [index, word] : llvm::enumerate(terms)) {
+  for (size_t index = 0; index < blocks * termTypes.size(); ++index) {
+    Value word = packsTerms()
+                     ? b.createOrFold<arith::ShRUIOp>(
+                           terms[index / 4], b.toInteger(index % 4 * 8, 32))
+                     : terms[index];
     size_t field = index % termTypes.size();
     Type type = termTypes[field];
     if (isa<PackedType>(type)) {
@@ -114,10 +144,12 @@ Value WeightDecoder::decode(ValueRange words, ArrayRef<int64_t> order,
       if (deficit) {
         scale = widen(b, scale);
         scale =
-            arith::MulFOp::create(b, scale, b.real(std::ldexp(1.0, -deficit)));
+            arith::MulFOp::create(b, b.real(std::ldexp(1.0, -deficit)), scale);
       }
     }
   }
+  if (deficit && scales.empty())
+    scales.push_back(b.real(std::ldexp(1.0, -deficit)));
   Value codes = pack(words, order, count), points;
   if (!zeros.empty())
     points = pack(b.gatherBits(zeros, zerosOrder), {}, zeros.size());
@@ -138,9 +170,10 @@ bool WeightDecoder::gainsFromSmallScales() const {
 
 Value WeightDecoder::areSmall(ValueRange terms) const {
   Value any = terms.front();
-  for (Value byte : terms.drop_front())
-    any = arith::OrIOp::create(b, any, byte);
-  return b.below(any, b.toInteger(128, 32));
+  for (Value word : terms.drop_front())
+    any = arith::OrIOp::create(b, any, word);
+  Value tops = arith::AndIOp::create(b, any, b.toInteger(~0x7F7F7F7F, 32));
+  return b.equal(tops, b.toInteger(int64_t{0}, 32));
 }
 
 Value WeightDecoder::getScale(ValueRange terms) const {
@@ -154,9 +187,9 @@ void WeightDecoder::write(ValueRange sums) const {
     if (place == Place::End)
       factor =
           EffectiveScaleOp::create(b, tile.w, tile.locate(row, int64_t{0}));
-    else if (deficit)
-      factor = b.real(std::ldexp(1.0, deficit));
     return [this, factor, global](Value sum) {
+      if (deficit)
+        sum = arith::MulFOp::create(b, sum, b.real(std::ldexp(1.0, deficit)));
       if (factor)
         sum = arith::MulFOp::create(b, sum, factor);
       return global ? combineScales(b, scheme, sum, global) : sum;

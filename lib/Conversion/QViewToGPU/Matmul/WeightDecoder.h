@@ -12,16 +12,15 @@
 namespace qview::matmul {
 
 /// Decodes the runs of a kernel that loads their *terms* a step ahead: the
-/// words that hold a block's scale, zero point and offset.
+/// words that hold the scale, zero point and offset of each block.
 class WeightDecoder {
 public:
   explicit WeightDecoder(Tile &tile);
 
-  /// Of a row of the tile. With `checked`, a column past K has terms that make
-  /// zeros of zero codes.
+  /// For one decode, from `column` on in a row of the tile. With `checked`,
+  /// columns past K have terms that make zeros of zero codes.
   Values readTerms(mlir::Value row, mlir::Value column, bool checked) const;
 
-  /// Takes the terms of each equal part of the codes, one after the other.
   mlir::Value decode(mlir::ValueRange words, llvm::ArrayRef<int64_t> order,
                      int64_t count, mlir::ValueRange terms,
                      bool isSmall = false) const;
@@ -42,6 +41,9 @@ private:
   /// Where block scales are applied.
   enum class Place { Fragments, Sums, End };
 
+  /// Whether the terms are just 8-bit scales, which then share words.
+  bool packsTerms() const;
+
   Tile &tile;
   IndexBuilder &b;
   SchemeAttr scheme;
@@ -49,7 +51,9 @@ private:
   bool leavesGlobal = false;
   /// The fragments are too small by this power of two.
   int deficit = 0;
-  /// What `qview.read_block` gives.
+  /// Of one decode.
+  int64_t blocks;
+  /// Of one block.
   llvm::SmallVector<mlir::Type> termTypes;
 };
 

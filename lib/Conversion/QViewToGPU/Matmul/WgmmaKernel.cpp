@@ -110,7 +110,9 @@ WgmmaKernel::WgmmaKernel(Tile &tile)
       iterations(b.sub(tile.endStep, tile.firstStep)) {}
 
 Value WgmmaKernel::getColumn(Value iteration) const {
-  return b.mul(b.max(b.sub(b.sub(tile.endStep, 1), iteration), int64_t{0}),
+  Value step = b.sub(b.toInteger(b.sub(tile.endStep, 1), 32),
+                     b.toInteger(iteration, 32));
+  return b.mul(b.toUnsignedIndex(b.max(step, b.toInteger(int64_t{0}, 32))),
                schedule.depth);
 }
 
@@ -158,10 +160,7 @@ void WgmmaKernel::copy() {
 Values WgmmaKernel::readTerms(Value column, bool checked) const {
   Values terms;
   for (int64_t row : {0, 1})
-    for (int64_t part = 0; part < schedule.depth;
-         part += schedule.getSharedColumns())
-      terms.append(decoder.readTerms(tile.getThreadRow(row),
-                                     b.add(column, part), checked));
+    terms.append(decoder.readTerms(tile.getThreadRow(row), column, checked));
   return terms;
 }
 
@@ -230,7 +229,15 @@ void WgmmaKernel::multiply() {
   carried.push_back(decode(zero, firstTerms));
   carried.append(tile.getZeroSums());
 
-  auto body = [&](Value iteration, ValueRange values) {
+  // Counting in 32 bits halves the instructions that it takes.
+  auto word = [&](IndexBuilder::Operand number) {
+    return b.toInteger(number, 32);
+  };
+  auto body = [&](Value counter, ValueRange values) {
+    Value iteration = b.toUnsignedIndex(counter);
+    auto hasLater = [&](int64_t distance) {
+      return b.below(b.add(counter, word(distance)), word(iterations));
+    };
     ValueRange terms = values.take_front(termCount);
     Value weights = values[termCount];
     Value sums = vector::FromElementsOp::create(
@@ -239,19 +246,21 @@ void WgmmaKernel::multiply() {
     Value following = b.add(iteration, 1);
     Values next = readTerms(getColumn(b.add(iteration, 2)), /*checked=*/false);
     next.push_back(b.choose(
-        weights.getType(), b.below(following, iterations),
+        weights.getType(), hasLater(1),
         [&]() -> Values { return {decode(following, terms)}; },
         [&]() -> Values {
           return {ub::PoisonOp::create(b, weights.getType())};
         })[0]);
     sums = MmaWaitOp::create(b, sums);
-    b.when(b.below(b.add(iteration, schedule.stages), iterations),
+    b.when(hasLater(schedule.stages),
            [&] { BarrierReleaseOp::create(b, free, iteration); });
     llvm::append_range(next,
                        vector::ToElementsOp::create(b, sums).getElements());
     return next;
   };
-  keepRolled(b, [&] { carried = b.loop(zero, iterations, 1, carried, body); });
+  keepRolled(b, [&] {
+    carried = b.loop(word(zero), word(iterations), word(1), carried, body);
+  });
   decoder.write(ArrayRef(carried).drop_front(termCount + 1));
 }
 
