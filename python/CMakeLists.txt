@@ -22,33 +22,13 @@ set(QVIEW_PACKAGE_DIR ${CMAKE_CURRENT_BINARY_DIR}/qview)
 set(QVIEW_EMPTY_SOURCE ${CMAKE_CURRENT_BINARY_DIR}/Empty.cpp)
 file(CONFIGURE OUTPUT ${QVIEW_EMPTY_SOURCE} CONTENT "")
 
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/qview
+  qview/*.py qview/*.pyi qview/py.typed)
+# These belong to the MLIR bindings, which are optional.
+list(FILTER sources EXCLUDE REGEX "^(dialects|_mlir_libs)/")
 declare_mlir_python_sources(QViewPythonSources
   ROOT_DIR ${CMAKE_CURRENT_SOURCE_DIR}/qview
-  SOURCES
-    __init__.py
-    _arrays.py
-    _autotune.py
-    _checks.py
-    _device.py
-    _elements.py
-    _errors.py
-    _kernel.py
-    _layouts.py
-    _linear.py
-    _packing.py
-    _parts.py
-    _protocols.py
-    _quantize.py
-    _runtime.pyi
-    _schedule.py
-    _scheme.py
-    _simulation.py
-    _tensor.py
-    _tensor_map.py
-    _tile_kernels.py
-    _tools.py
-    _types.py
-    py.typed)
+  SOURCES ${sources})
 add_mlir_python_modules(QViewPython
   ROOT_PREFIX ${QVIEW_PACKAGE_DIR}
   INSTALL_PREFIX qview

@@ -62,6 +62,8 @@ struct SimplifyVectorsPass
     populateVectorRankReducingFMAPattern(patterns);
     populateVectorShapeCastLoweringPatterns(patterns);
     populateVectorStepLoweringPatterns(patterns);
+    populateVectorToElementsUnrollPatterns(patterns);
+    populateVectorFromElementsUnrollPatterns(patterns);
     populateVectorTransferLoweringPatterns(patterns, /*maxTransferRank=*/1);
     populateVectorTransposeLoweringPatterns(patterns,
                                             VectorTransposeLowering::EltWise);

@@ -7,6 +7,7 @@ from . import _runtime
 from ._device import Device, device
 from ._errors import (
     ArgumentError,
+    CheckpointError,
     CompileError,
     DeviceError,
     Diagnostic,
@@ -23,6 +24,7 @@ __version__ = _runtime.version()
 
 __all__ = [
     "ArgumentError",
+    "CheckpointError",
     "CompileError",
     "Counters",
     "Device",

@@ -37,6 +37,12 @@ class ArgumentError(Error, ValueError):
     __module__ = "qview"
 
 
+class CheckpointError(Error):
+    """A checkpoint cannot be read or written. The message names the file and the cause."""
+
+    __module__ = "qview"
+
+
 class DeviceError(Error):
     """The device is missing, or its driver failed."""
 

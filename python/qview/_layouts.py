@@ -161,3 +161,20 @@ def indexed(chain: Chain, shape: Shape, key: Any) -> Chain:
     if not result:
         raise ArgumentError("index: expected one that leaves an axis; use a slice such as 3:4")
     return reshaped(_sliced(chain, shape, ranges), tuple(map(len, ranges)), result)
+
+
+def restored(chain: Chain, shape: Shape, kind: str, numbers: Shape, indices: Array | None) -> Chain:
+    """Adds the layout that has this kind and these numbers."""
+    if _checks.one_of("layout", kind, ("permute", "reshape", "gather", "slice")) == "permute":
+        return permuted(chain, shape, numbers)
+    if kind == "reshape":
+        return reshaped(chain, shape, numbers)
+    rank = len(shape)
+    if kind == "gather":
+        return _gathered(chain, shape, _checks.integer("axis", numbers[1], 0, rank - 1), indices)
+    starts, sizes, steps = numbers[:rank], numbers[rank:-rank], numbers[-rank:]
+    ranges = [range(a, a + n * s, s) for a, n, s in zip(starts, sizes, steps, strict=True)]
+    for part, extent in zip(ranges, shape, strict=True):
+        if part and not (part[0] in range(extent) and part[-1] in range(extent)):
+            raise OutOfRangeError(f"expected a slice within shape {shape}, got {ranges}")
+    return _sliced(chain, shape, ranges)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from . import _checks
 from ._errors import ArgumentError
 from ._layouts import Layout
+from ._types import mlir_name
 
 #: Longer strides are passed at run time. Shorter ones decide which loads are possible.
 _LONGEST_STATIC_STRIDE = 256
@@ -55,7 +56,22 @@ class Packing:
         return Packing(*axes)
 
 
-def as_layout(packing: Packing, part: str, rank: int) -> Layout:
+@dataclass(frozen=True)
+class Fragments:
+    """The packing of repacked values: `#qview.fragments`."""
+
+    half: str
+
+    def __post_init__(self) -> None:
+        _checks.one_of("dtype", self.half, ("float16", "bfloat16"))
+
+
+def as_layout(packing: Packing | Fragments, part: str, rank: int) -> Layout:
+    if isinstance(packing, Fragments):
+        if part != "values" or rank < 2:
+            raise ArgumentError(f"expected values of two axes or more to repack, got {rank}")
+        text = f"#qview.fragments<{mlir_name(packing.half)}>"
+        return Layout(text, (), None, text)
     if len(packing.axes) != rank:
         raise ArgumentError(f"packing: expected {rank} axes for {part}, got {len(packing.axes)}")
 
@@ -69,11 +85,6 @@ def as_layout(packing: Packing, part: str, rank: int) -> Layout:
     return Layout(
         part, numbers, None, f"#qview.digits<{', '.join(lists)}, offset {packing.offset}>"
     )
-
-
-def fragments_layout(half: str) -> Layout:
-    text = f"#qview.fragments<{half}>"
-    return Layout(text, (), None, text)
 
 
 def count_fragment_bytes(shape: tuple[int, ...], bits: int) -> int:

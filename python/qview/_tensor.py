@@ -6,7 +6,7 @@ import copy
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from . import _arrays, _checks, _layouts, _parts
 from ._arrays import Array
 from ._errors import ArgumentError
 from ._kernel import Kernel, compile, default_chip
-from ._packing import Packing, as_layout, count_fragment_bytes, fragments_layout
+from ._packing import Fragments, Packing, as_layout, count_fragment_bytes
 from ._scheme import Scheme, block_extents, packed_shape, resolve, scales_shape
 from ._types import TYPES, mlir_name, name_of
 
@@ -24,6 +24,7 @@ _SCHEDULES = (None, "tma", "direct", "general")
 _GLOBAL_OPS = (None, "mul", "div")
 _PARTS = ("values", "scales", "zeros", "offsets")
 _MAX_LAYOUTS = 16
+P = TypeVar("P", bound=Packing | Fragments)
 
 
 class QuantizedTensor:
@@ -51,7 +52,7 @@ class QuantizedTensor:
         zeros: Array | float | None = None,
         *,
         offsets: Array | float | None = None,
-        packing: Packing | Mapping[str, Packing] | None = None,
+        packing: Packing | Mapping[str, Packing | Fragments] | None = None,
     ) -> None:
         self._scheme = scheme = resolve(scheme, global_scale is not None, zeros is not None)
         self._stored_shape = shape = _checks.integers("shape", shape, low=0)
@@ -71,7 +72,7 @@ class QuantizedTensor:
         packings = packings_of(packing)
         #: Of the buffers that are not dense.
         self._packings = {
-            part: as_layout(packings[part], part, len(shape))
+            part: packings[part]
             for part, array in zip(_PARTS, (values, scales, zeros, offsets), strict=True)
             if part in packings and array is not None and (part != "scales" or whole_scale is None)
         }
@@ -112,7 +113,9 @@ class QuantizedTensor:
 
     def _describe(self) -> None:
         """Works out what a launch reads (see python/Runtime/Arguments.cpp), and the type."""
-        scheme, layouts = self._scheme, (*self._packings.values(), *self._chain)
+        rank = len(self._stored_shape)
+        packed = {part: as_layout(given, part, rank) for part, given in self._packings.items()}
+        scheme, layouts = self._scheme, (*packed.values(), *self._chain)
         is_nested = isinstance(self._scales, QuantizedTensor)
         extras = (
             self._zeros,
@@ -227,21 +230,24 @@ class QuantizedTensor:
         `dtype`, float16 or bfloat16, is that of the activations; the other works, but gains less.
         `to_dense` undoes it.
         """
-        half = _checks.one_of("dtype", name_of(dtype), ("float16", "bfloat16"))
-        if len(self._stored_shape) < 2:
-            raise ArgumentError(
-                f"expected a tensor that is stored with two axes or more, got {self._stored_shape}"
-            )
+        packing = Fragments(name_of(dtype))
+        as_layout(packing, "values", len(self._stored_shape))
         size = count_fragment_bytes(self._stored_shape, TYPES[self._scheme.element].bits)
-        return self._with_codes((size,), {"values": fragments_layout(mlir_name(half))}, device)
+        return self._with_codes((size,), {"values": packing}, device)
 
     def to_dense(self, *, device: str | None = None) -> QuantizedTensor:
         """The same tensor, with a copy of the codes in the default packing."""
         return self._with_codes(packed_shape(self._scheme.element, self._stored_shape), {}, device)
 
     def _with_codes(
-        self, shape: tuple[int, ...], packing: dict[str, _layouts.Layout], device: str | None
+        self, shape: tuple[int, ...], packing: dict[str, Packing | Fragments], device: str | None
     ) -> QuantizedTensor:
+        stored = self._packings.get("values")
+        if isinstance(stored, Packing) and any(axis[-1] == (0, 0) for axis in stored.axes):
+            raise ArgumentError(
+                "expected codes that each belong to one block, got some that an index assigns to"
+                " blocks, as act-order does; `linear` takes them as they are"
+            )
         source, target = self._with_chain(()), self._with_chain(())
         if self._device is None:
             target._values = np.empty(shape, np.uint8)
@@ -308,10 +314,11 @@ class QuantizedTensor:
         return f"<qview.QuantizedTensor {self.shape} of {self._scheme}>"
 
 
-def packings_of(packing: Packing | Mapping[str, Packing] | None) -> Mapping[str, Packing]:
+def packings_of(packing: Packing | Mapping[str, P] | None) -> Mapping[str, Packing | P]:
     packings = {"values": packing} if isinstance(packing, Packing) else packing or {}
     if not isinstance(packings, Mapping) or not all(
-        part in _PARTS and isinstance(value, Packing) for part, value in packings.items()
+        part in _PARTS and isinstance(value, Packing | Fragments)
+        for part, value in packings.items()
     ):
         raise ArgumentError(
             f"packing: expected a Packing, or a dict of them for some of {_PARTS}; got {packing!r}"

@@ -4,6 +4,7 @@ It must never import qview, nor share code with it.
 """
 
 from .compare import assert_same_bits, differing
+from .fragments import pack_fragments
 from .matmul import assert_product
 from .packing import pack, pack_along, unpack
 from .quantize import quantize, quantize_min_max, quantize_mx, quantize_nvfp4
@@ -38,6 +39,7 @@ __all__ = [
     "encode",
     "pack",
     "pack_along",
+    "pack_fragments",
     "quantize",
     "quantize_min_max",
     "quantize_mx",
