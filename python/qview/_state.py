@@ -17,7 +17,7 @@ Description = dict[str, Any]
 def flatten(w: QuantizedTensor) -> tuple[Description, dict[str, Array]]:
     """The arrays are the tensor's own, under names such as "values" and "scales.values"."""
     description: Description = {"scheme": _describe_scheme(w.scheme), "shape": [*w._stored_shape]}
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for name in "values", "scales", "zeros", "offsets", "global_scale", "whole_scale":
         part = getattr(w, name)
         if isinstance(part, QuantizedTensor):
@@ -62,8 +62,9 @@ def _describe_scheme(scheme: Scheme) -> Description:
 
 
 def _build_scheme(fields: Description) -> Scheme:
-    scale = fields["scale"]
-    return Scheme(**fields | {"scale": _build_scheme(scale) if isinstance(scale, dict) else scale})
+    if isinstance(fields["scale"], dict):
+        fields = fields | {"scale": _build_scheme(fields["scale"])}
+    return Scheme(**fields)
 
 
 def _build_packing(fields: Description) -> Packing | Fragments:

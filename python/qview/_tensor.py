@@ -143,9 +143,7 @@ class QuantizedTensor:
 
         known = "whole" if self._whole_scale is not None else "global" if in_register else "none"
         parameters = [scheme.mlir, f"#qview.known_scale<{known}>"]
-        parameters += [
-            f"{part} = <layout = {given.mlir}>" for part, given in self._packings.items()
-        ]
+        parameters += [f"{part} = <layout = {given.mlir}>" for part, given in packed.items()]
         if self._chain:
             *rows, columns = self._stored_shape
             if columns % _layouts.WIDE == 0:

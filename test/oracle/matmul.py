@@ -3,7 +3,7 @@
 import ml_dtypes
 import numpy as np
 
-from .scalars import Array, dtype_of
+from .scalars import Array
 
 UNIT_ROUNDOFF = {"float16": 2.0**-11, "bfloat16": 2.0**-8, "float32": 2.0**-11}
 
@@ -15,7 +15,7 @@ def assert_product(y: Array, x: Array, weights: Array, bias: Array | None = None
     exact = wide_x @ wide_w.T + added
     factor = 2 * UNIT_ROUNDOFF[x.dtype.name] + x.shape[-1] * 2.0**-23
     bound = factor * (np.abs(wide_x) @ np.abs(wide_w).T) + 2.0**-23 * np.abs(added)
-    limits = ml_dtypes.finfo(dtype_of(y.dtype.name))
+    limits = ml_dtypes.finfo(y.dtype)  # type: ignore[no-untyped-call]
     bound += float(limits.eps) / 2 * (np.abs(exact) + bound) + float(limits.smallest_subnormal) / 2
     assert y.shape == exact.shape, f"got shape {y.shape}, expected {exact.shape}"
     wrong = ~(np.abs(y.astype(np.float64) - exact) <= bound)
