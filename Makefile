@@ -76,7 +76,7 @@ wheel: setup
 
 # GPU_CHECK holds its options; --device=sim rehearses it without a GPU.
 gpu-check: gpu-peers
-	@$(IN_TREE) $(PYTHON) -m gpu_check --peers=build/gpu-peers.json \
+	@$(PEER_PYTHON) -m gpu_check --peers=build/gpu-peers.json \
 	  --report=build/gpu-report.json $(GPU_CHECK)
 
 gpu-bundle: gpu-peers wheel

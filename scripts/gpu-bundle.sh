@@ -18,7 +18,8 @@ mkdir "$root"
 "$python" -m pip install --quiet --no-compile --only-binary=:all: --target "$root/packages" \
   "$wheel" pytest
 find "$root/packages/numpy" -name tests -type d -prune -exec rm -r {} +
-tar --create --exclude=__pycache__ tools/gpu_check test/execution test/oracle LICENSE |
+tar --create --exclude=__pycache__ tools/gpu_check test/execution test/oracle LICENSE \
+  bench/support/{__init__,peer_matmul,sass}.py |
   tar --extract --directory "$root"
 cp "$peers" "$root/peers.json"
 

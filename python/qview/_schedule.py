@@ -48,6 +48,6 @@ def as_schedule(schedule: object) -> Schedule:
     name = re.fullmatch(rf"({'|'.join(_KINDS)})([0-9]{{0,3}})", str(schedule))
     if not name:
         raise ArgumentError(
-            f"schedule: expected a Schedule, or a name such as 'mma16' or 'general'; got {schedule!r}"
+            f"schedule: expected a Schedule, or a name such as 'mma16'; got {schedule!r}"
         )
     return Schedule(name[1], int(name[2]) if name[2] else None)

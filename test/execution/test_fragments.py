@@ -92,7 +92,8 @@ gpu.module @kernels {
       %own = arith.subi %warp, %c4 : index
       %row = arith.muli %own, %c16 : index
       %zeros = arith.constant dense<0.0> : vector<2x2xf32>
-      %sums = scf.for %step = %c0 to %steps step %c1 iter_args(%before = %zeros) -> vector<2x2xf32> {
+      %sums = scf.for %step = %c0 to %steps step %c1
+          iter_args(%before = %zeros) -> vector<2x2xf32> {
         %k = arith.muli %step, %c64 : index
         %a = qview.fragment_read %w[%row, %k] interleaved : !w -> vector<2x16xf16>
         %slot = arith.remui %step, %c2 : index

@@ -3,6 +3,7 @@
 import argparse
 import collections
 import datetime
+import importlib.util
 import json
 import os
 import platform
@@ -19,7 +20,7 @@ from .supervisor import Worker, supervise
 
 ROOT = Path(__file__).resolve().parents[2]
 #: In order, with each one's share of the time. What a step leaves goes to the later ones.
-SHARES = {"probes": 1.0, "timings": 1.5, "sanitizer": 1.5, "execution": 4.0}
+SHARES = {"probes": 1.0, "timings": 1.5, "matmul": 4.0, "sanitizer": 1.5, "execution": 4.0}
 GOOD = {"passed", "skipped", "observed"}
 SANITIZER_SAMPLE = 16
 DESCRIBE = """
@@ -63,7 +64,8 @@ class Check:
         }
 
     def worker(self, name: str, *command: str, device: str | None = None) -> dict[str, Worker]:
-        paths = [str(ROOT / "tools"), str(ROOT / "test"), os.environ.get("PYTHONPATH", "")]
+        paths = [str(ROOT / folder) for folder in ("tools", "test", "bench")]
+        paths.append(os.environ.get("PYTHONPATH", ""))
         environment = {
             "PYTHONPATH": os.pathsep.join(filter(None, paths)),
             "QVIEW_DEVICE": device or self.options.device,
@@ -81,11 +83,20 @@ class Check:
     def probes(self) -> dict[str, Worker]:
         return self.worker("probes", sys.executable, "-m", "gpu_check.probes")
 
-    def timings(self) -> dict[str, Worker]:
-        side = self.options.side or (256 if self.report["rehearsal"] else 16384)
+    def timer(self, module: str) -> dict[str, Worker]:
+        side = self.options.side or (512 if self.report["rehearsal"] else 16384)
         peers = [f"--peers={self.options.peers}"] if self.options.peers else []
-        command = [sys.executable, "-m", "gpu_check.timings", f"--side={side}", *peers]
-        return self.worker("timings", *command)
+        command = [sys.executable, "-m", f"gpu_check.{module}", f"--side={side}", *peers]
+        return self.worker(module, *command)
+
+    def timings(self) -> dict[str, Worker]:
+        return self.timer("timings")
+
+    def matmul(self) -> dict[str, Worker]:
+        if importlib.util.find_spec("torch"):
+            return self.timer("matmul")
+        self.results["matmul"] = {"status": "skipped", "reason": "it needs torch", "items": {}}
+        return {}
 
     def sanitizer(self) -> dict[str, Worker]:
         toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin")
@@ -142,6 +153,9 @@ class Check:
         for name, item in self.results.get("timings", {}).get("items", {}).items():
             if "microseconds" in item:
                 print(f"  {name:32}{item['microseconds']:12.1f} us{item['gb_per_s']:10.1f} GB/s")
+        for name, item in self.results.get("matmul", {}).get("items", {}).items():
+            if "microseconds" in item:
+                print(f"  {name:56}{item['microseconds']:12.1f} us")
         for name, result in self.results.items():
             counts = collections.Counter(item["status"] for item in result["items"].values())
             details = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
@@ -164,7 +178,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--device", default="cuda", help="cuda (the default), cuda:N, or sim to rehearse")
     add("--report", type=Path, default=Path("gpu-report.json"), help="the JSON file to write")
-    add("--seconds", type=float, default=450, help="the time for all steps together (450)")
+    add("--seconds", type=float, default=560, help="the time for all steps together (560)")
     add("--steps", nargs="+", choices=SHARES, default=list(SHARES), help="by default, all")
     add("--tests", type=Path, default=ROOT / "test/execution", help="the folder of tests")
     add("--sample", type=int, metavar="N", help="run only N of the tests")

@@ -2,7 +2,8 @@
 
 import json
 
-from support import toolkit_decode, triton_decode
+from support import toolkit_decode, triton_decode, triton_matmul
+from support.peer_matmul import CASES
 
 from .formats import PEER_CHIP, TIMED
 
@@ -18,4 +19,11 @@ if __name__ == "__main__":
         }
         for name, format in TIMED.items()
     }
-    print(json.dumps(kernels))
+    matmuls = {
+        case: {
+            "small": triton_matmul.build(format, "float16", triton_matmul.SMALL[format]).to_json(),
+            "large": triton_matmul.build(format, "float16", triton_matmul.LARGE).to_json(),
+        }
+        for case, format in CASES.items()
+    }
+    print(json.dumps({**kernels, "matmul": matmuls}))
