@@ -24,6 +24,7 @@ __version__ = _runtime.version()
 
 __all__ = [
     "ArgumentError",
+    "Checkpoint",
     "CheckpointError",
     "CompileError",
     "Counters",
@@ -49,6 +50,7 @@ __all__ = [
     "e2m3",
     "e3m2",
     "linear",
+    "load",
     "quantize",
     "simulate",
     "simulating",
@@ -57,6 +59,8 @@ __all__ = [
 
 if TYPE_CHECKING:
     from ._autotune import autotune
+    from ._checkpoints.checkpoint import Checkpoint
+    from ._checkpoints.loading import load
     from ._elements import Element, e2m3, e3m2, tf32
     from ._linear import linear
     from ._packing import Packing
@@ -67,7 +71,9 @@ else:
     # These need NumPy, which takes longer to import than a kernel takes to compile.
     _LAZY = dict.fromkeys(("Element", "e2m3", "e3m2", "tf32"), "._elements") | {
         "autotune": "._autotune",
+        "Checkpoint": "._checkpoints.checkpoint",
         "linear": "._linear",
+        "load": "._checkpoints.loading",
         "Packing": "._packing",
         "quantize": "._quantize",
         "QuantizedTensor": "._tensor",

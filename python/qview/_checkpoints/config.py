@@ -1,0 +1,124 @@
+"""Reads the JSON files of a model folder, and takes checked settings from them."""
+
+import json
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from .contents import read_start, refusal
+
+_LARGEST_JSON = 100_000_000
+#: Where tools that leave config.json alone put their settings, and the method that implies.
+_SIDE_FILES = {
+    "quantize_config.json": "gptq",
+    "quant_config.json": "awq",
+    "hf_quant_config.json": "modelopt",
+}
+
+
+class Unsupported(Exception):
+    """One tensor cannot be read. The message is the cause alone."""
+
+
+def read_json(file: Path) -> dict[str, Any]:
+    if file.stat().st_size > _LARGEST_JSON:
+        raise refusal(file, f"is larger than {_LARGEST_JSON} bytes")
+    read_start(file)
+    try:
+        parsed = json.loads(file.read_bytes(), object_pairs_hook=_without_conflicts)
+    except (ValueError, RecursionError) as error:
+        raise refusal(file, f"is not valid JSON: {error}") from None
+    if not isinstance(parsed, dict):
+        raise refusal(file, f"expected a JSON object, got {type(parsed).__name__}")
+    return parsed
+
+
+def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for key, value in pairs:
+        if result.setdefault(key, value) is not value and result[key] != value:
+            raise ValueError(f"the key {key!r} has two different values")
+    return result
+
+
+def find_quantization(folder: Path, config: Mapping[str, Any]) -> dict[str, Any]:
+    """config.json wins over a tool's own file."""
+    found: dict[str, Any] = {}
+    for name, method in _SIDE_FILES.items():
+        if (folder / name).is_file():
+            side = read_json(folder / name)
+            inner = side.get("quantization")
+            found = {"quant_method": method} | (inner if isinstance(inner, dict) else side)
+    for holder in config.get("text_config"), config:
+        for key in "compression_config", "quantization_config":
+            if isinstance(holder, Mapping) and (section := holder.get(key)) is not None:
+                if not isinstance(section, dict):
+                    cause = f"{key}: expected a JSON object, got {section!r:.60}"
+                    raise refusal(folder / "config.json", cause)
+                found |= {name: value for name, value in section.items() if value is not None}
+    return found
+
+
+def plain(value: Any) -> Any:
+    """A value as a person may have typed it: "GPTQ" for "gptq", "128" or 128.0, "False"."""
+    if isinstance(value, str):
+        value = value.strip().lower()
+        try:
+            value = json.loads(value) if len(value) < 20 else value
+        except ValueError:
+            return value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+class Settings:
+    """A part of the quantization config. Several keys are spellings of one setting."""
+
+    def __init__(self, values: Any, title: str = "the quantization config") -> None:
+        if not isinstance(values, Mapping):
+            raise Unsupported(f"{title}: expected a JSON object, got {values!r:.60}")
+        self.values, self._title = values, title
+
+    def get(self, *keys: str, default: Any = None) -> Any:
+        found = (plain(self.values.get(key)) for key in keys)
+        return next((value for value in found if value not in (None, "")), default)
+
+    def need(self, *keys: str, default: Any = None) -> Any:
+        if (value := self.get(*keys, default=default)) is None:
+            raise Unsupported(
+                f"{self._title} does not give {keys[0]}; set it in config.json, or in the"
+                " `quantization` option"
+            )
+        return value
+
+    def choice(self, *keys: str, among: Collection[Any], default: Any = None) -> Any:
+        listed = " or ".join(map(json.dumps, among))
+        if (value := self.get(*keys, default=default)) is None:
+            raise Unsupported(
+                f"nothing says which {keys[0]} it has; set that to {listed} in the"
+                " quantization_config of config.json, or in the `quantization` option"
+            )
+        if not any(value == option and type(value) is type(option) for option in among):
+            raise Unsupported(f"{keys[0]} {value!r:.60} is not supported, only {listed}")
+        return value
+
+    def group_size(self, *keys: str, default: int | None = None) -> int | None:
+        """`None` for a whole row."""
+        value = self.need(*keys, default=default)
+        return None if value == -1 else positive(keys[0], value)
+
+    def block(self, key: str) -> tuple[int, int]:
+        value = self.need(key)
+        extents = value.split("x") if isinstance(value, str) else value
+        if not isinstance(extents, list | tuple) or len(extents) != 2:
+            raise Unsupported(f"{key}: expected two extents, got {value!r:.60}")
+        return positive(key, extents[0]), positive(key, extents[1])
+
+    def section(self, key: str) -> "Settings":
+        return Settings(self.need(key), key)
+
+
+def positive(what: str, value: Any) -> int:
+    number = plain(value)
+    if type(number) is not int or not 0 < number < 2**31:
+        raise Unsupported(f"{what}: expected a positive integer, got {value!r:.60}")
+    return number
