@@ -52,6 +52,7 @@ __all__ = [
     "linear",
     "load",
     "quantize",
+    "save",
     "simulate",
     "simulating",
     "tf32",
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
     from ._autotune import autotune
     from ._checkpoints.checkpoint import Checkpoint
     from ._checkpoints.loading import load
+    from ._checkpoints.writing.save import save
     from ._elements import Element, e2m3, e3m2, tf32
     from ._linear import linear
     from ._packing import Packing
@@ -77,6 +79,7 @@ else:
         "Packing": "._packing",
         "quantize": "._quantize",
         "QuantizedTensor": "._tensor",
+        "save": "._checkpoints.writing.save",
         "TensorMap": "._tensor_map",
     }
 

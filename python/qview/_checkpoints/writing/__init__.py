@@ -1,0 +1,1 @@
+"""Writing checkpoints: `qview.save`."""
