@@ -114,6 +114,12 @@ def emitted_by_qview():
             }}"""
             for chip in CHIPS:
                 found.update(families_in(qview.compile(source, chip, cache=False).ptx))
+    view, matrix = tensor.mlir_type("float16"), "memref<?x?xf16>"
+    source = f"""func.func @linear(%x: {matrix}, %w: {view}, %y: {matrix}) {{
+        qview.matmul %x, %w into %y : {matrix}, {view} into {matrix}
+        return
+    }}"""
+    found.update(families_in(qview.compile(source, "sm_90a", cache=False).ptx))
     return found
 
 

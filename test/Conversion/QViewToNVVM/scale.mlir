@@ -66,8 +66,11 @@ func.func @f32(%codes: !qview.packed<2 x f8E4M3FN>, %s: f32) -> vector<2xf16> {
 }
 
 // CHECK-LABEL: @deficit_moves_into_a_small_scale
-// CHECK: arith.mulf {{.*}} : f16
+// CHECK: %[[LIFT:.*]] = arith.constant dense<6.400000e+01> : vector<2xf16>
+// CHECK: arith.mulf %{{.*}}, %[[LIFT]] : vector<2xf16>
 // CHECK-COUNT-2: arith.mulf {{.*}} : vector<2xf16>
+// CHECK-NOT: arith.mulf
+// CHECK: return
 func.func @deficit_moves_into_a_small_scale(%codes: !qview.packed<4 x f6E2M3FN>, %s: f8E4M3FN)
     -> vector<4xf16> {
   %x = qview.decode %codes scales(%s : f8E4M3FN) : !qview.packed<4 x f6E2M3FN> -> vector<4xf16>

@@ -125,3 +125,38 @@ gpu.module @kernels {
     gpu.return
   }
 }
+
+// -----
+gpu.module @kernels {
+  gpu.func @roles_need_the_block_size() kernel {
+    // expected-error @+1 {{covers 256 threads, so the kernel needs 'known_block_size = array<i32: 256, 1, 1>'}}
+    qview.roles [4, 1] {}, {}
+    gpu.return
+  }
+}
+
+// -----
+gpu.module @kernels {
+  gpu.func @created_in_a_role() kernel attributes {known_block_size = array<i32: 256, 1, 1>} {
+    qview.roles [4, 1] {
+      // expected-error @+1 {{needs the whole block, but stands in a role}}
+      %full = qview.barrier_create : !qview.barrier
+    }, {}
+    gpu.return
+  }
+}
+
+// -----
+gpu.module @kernels {
+  gpu.func @released_and_committed() kernel attributes {known_block_size = array<i32: 256, 1, 1>} {
+    %free = qview.barrier_create : !qview.barrier
+    qview.roles [4, 1] {
+      // expected-error @+1 {{that one role releases and that is otherwise only awaited}}
+      qview.barrier_release %free
+    }, {
+      qview.barrier_commit %free
+      qview.barrier_wait %free
+    }
+    gpu.return
+  }
+}

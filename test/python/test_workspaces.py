@@ -1,0 +1,63 @@
+"""Memory that lasts for one call."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import qview
+
+STAND_IN = Path(__file__).parents[2] / "build/stand-in"
+DOUBLE_TWICE = """
+module attributes {gpu.container_module} {
+  gpu.module @kernels {
+    gpu.func @twice(%from: memref<?xi32>, %to: memref<?xi32>) kernel {
+      %i = gpu.block_id x
+      %x = memref.load %from[%i] : memref<?xi32>
+      %y = arith.addi %x, %x : i32
+      memref.store %y, %to[%i] : memref<?xi32>
+      gpu.return
+    }
+  }
+  func.func @f(%x: memref<?xi32>, %n: index) {
+    %c1 = arith.constant 1 : index
+    %between = memref.alloc(%n) : memref<?xi32>
+    gpu.launch_func @kernels::@twice blocks in (%n, %c1, %c1) threads in (%c1, %c1, %c1)
+        args(%x : memref<?xi32>, %between : memref<?xi32>)
+    gpu.launch_func @kernels::@twice blocks in (%n, %c1, %c1) threads in (%c1, %c1, %c1)
+        args(%between : memref<?xi32>, %x : memref<?xi32>)
+    return
+  }
+}"""
+
+
+def test_launches_share_what_the_function_allocates():
+    kernel, x = qview.compile(DOUBLE_TWICE), np.arange(5, dtype=np.int32)
+    kernel.call(x, 4)
+    assert x.tolist() == [0, 4, 8, 12, 4]
+    with pytest.raises(qview.ArgumentError, match="not negative"):
+        kernel.call(x, -1)
+
+
+ON_THE_DRIVER = """
+import ctypes, numpy as np, qview
+driver = ctypes.CDLL("libcuda.so.1")
+w = qview.quantize(np.ones((8, 1024), np.float32), "mxfp4")
+allocated = []
+for splits in 1, 2:
+    before = driver.standInCountCalls(b"cuMemAllocAsync")
+    schedule = qview.Schedule("wgmma", 8, splits=splits)
+    y = qview.linear(np.ones((3, 1024), np.float16), w, schedule=schedule)
+    assert (y == 1024).all()
+    allocated.append(driver.standInCountCalls(b"cuMemAllocAsync") - before)
+qview._runtime.synchronize("cuda", 0)
+assert allocated[1] == allocated[0] + 1 and driver.standInCountAllocations() == 0
+"""
+
+
+def test_partial_sums_are_allocated_on_the_stream_and_released():
+    paths = {"LD_LIBRARY_PATH": str(STAND_IN), "PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = {**os.environ, **paths, "QVIEW_DEVICE": "cuda"}
+    subprocess.run([sys.executable, "-c", ON_THE_DRIVER], env=environment, check=True)
