@@ -29,3 +29,10 @@ fi
 for packages in .venv/lib/python3*/site-packages; do
   echo ../../../../build/python >"$packages/qview.pth"
 done
+
+# The command that a wheel would install. -P keeps the current folder off the import path.
+cat >.venv/bin/qview <<'END'
+#!/bin/sh
+exec "$(dirname "$(realpath "$0")")/python" -P -m qview "$@"
+END
+chmod +x .venv/bin/qview

@@ -4,15 +4,16 @@ docs/saving.md specifies it.
 """
 
 import json
-import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy.typing as npt
 
 from .. import _arrays, _state
-from .._errors import ArgumentError, CheckpointError
+from .._errors import ArgumentError
 from .._tensor import QuantizedTensor
+from .contents import refusal
 
 KEY = "qview"
 #: Raise it whenever an older reader would misread a new file.
@@ -39,39 +40,40 @@ def metadata_for(descriptions: Mapping[str, _state.Description]) -> dict[str, st
 
 
 def restore(
-    path: str | os.PathLike[str], metadata: Mapping[str, str], arrays: Arrays
+    path: Path, metadata: Mapping[str, str], arrays: Arrays
 ) -> dict[str, QuantizedTensor | npt.NDArray[Any]]:
     """The tensors of one file, over its arrays."""
     quantized, used = {}, set[str]()
     for name, description in _read_descriptions(path, metadata[KEY]).items():
         stored_as = description["arrays"]
         if missing := [stored for stored in stored_as.values() if stored not in arrays]:
-            raise CheckpointError(f"{path}: tensor {name!r}: its array {missing[0]!r} is missing")
+            raise refusal(path, f"its array {missing[0]} is missing", name)
         if name in arrays:
-            raise CheckpointError(f"{path}: tensor {name!r}: an array has the same name")
+            raise refusal(path, "an array has the same name", name)
         parts = {part: arrays[stored] for part, stored in stored_as.items()}
         try:
             quantized[name] = _state.unflatten(description, parts)
         except ArgumentError as error:
-            raise CheckpointError(f"{path}: tensor {name!r}: {error}") from None
+            raise refusal(path, str(error), name) from None
         used.update(stored_as.values())
     return {**{name: arrays[name] for name in arrays if name not in used}, **quantized}
 
 
-def _read_descriptions(path: str | os.PathLike[str], text: str) -> dict[str, _state.Description]:
+def _read_descriptions(path: Path, text: str) -> dict[str, _state.Description]:
     try:
         contents = json.loads(text)
     except (ValueError, RecursionError):
         contents = None
     match contents:
         case {"version": int(version)} if version > VERSION:
-            raise CheckpointError(
-                f"{path}: it has version {version} of QView's format, and this QView reads up to"
-                f" version {VERSION}; upgrade QView"
+            raise refusal(
+                path,
+                f"has version {version} of QView's format, and this QView reads up to"
+                f" version {VERSION}; upgrade QView",
             )
         case {"version": 1, "tensors": dict(found)} if all(map(_names_arrays, found.values())):
             return found
-    raise CheckpointError(f"{path}: its {KEY!r} metadata is damaged")
+    raise refusal(path, f"its {KEY!r} metadata is damaged")
 
 
 def _names_arrays(description: object) -> bool:

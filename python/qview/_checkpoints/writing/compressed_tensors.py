@@ -11,6 +11,7 @@ import numpy.typing as npt
 from ... import _arrays
 from ..._errors import ArgumentError
 from ..._packing import Packing
+from ..._parts import to_float32
 from ..._scheme import Scheme, block_extents, scales_shape
 from ..._tensor import QuantizedTensor
 from ..own_format import Arrays
@@ -73,7 +74,7 @@ class CompressedTensorsEncoder:
 def describe_group(scheme: Scheme) -> dict[str, Any]:
     """An entry of `config_groups`. Refuses a scheme that the library lacks."""
     rows, size = block_extents(scheme, (1, 1))
-    flat = dataclasses.replace(scheme, block=size)
+    flat = dataclasses.replace(scheme, block=(size,))
     weights = {"num_bits": 4, "type": "float", "symmetric": True, "group_size": size}
     if rows == 1 and flat == Scheme.named("mxfp4"):
         weights |= {"strategy": "group", "scale_dtype": "torch.uint8"}
@@ -100,8 +101,8 @@ def _float_parts(w: QuantizedTensor, codes: npt.NDArray[Any]) -> Arrays:
     scales = _entries(w, "scales", 8)
     if w.global_scale is None:
         return {"packed": codes, "scale": scales}
-    factor = w.global_scale
-    level = np.float32([factor if isinstance(factor, float) else _arrays.to_numpy("g", factor)])
+    factor = to_float32("global_scale", w.global_scale)
+    level = np.array([factor], np.float32)
     if w.scheme.global_op == "mul":
         with np.errstate(divide="ignore", over="ignore"):
             level = 1 / level

@@ -15,6 +15,7 @@ from ..._arrays import Array
 from ..._errors import ArgumentError, CheckpointError
 from ..._tensor import QuantizedTensor
 from .. import own_format
+from ..contents import refusal
 from . import staging
 from .compressed_tensors import CompressedTensorsEncoder
 from .encoders import Encoder, OwnEncoder
@@ -99,10 +100,9 @@ def write(
                 if shards[-1].nbytes >= limit and not is_file:
                     shards[-1].write({**metadata, **encoder.file_metadata()})
                     shards.append(Shard(stage / str(len(shards)), spools))
-                for stored in entries.arrays_of(name, tensor).items():
-                    shards[-1].add(*stored)
+                shards[-1].add(entries.arrays_of(name, tensor))
                 # Before the next one is made.
-                tensor = stored = None  # type: ignore[assignment]
+                del tensor
             shards[-1].write({**metadata, **encoder.file_metadata()})
 
             count = len(shards)
@@ -137,7 +137,9 @@ def _check_target(path: object, format: str, has_config: bool) -> Path:
     return target
 
 
-def _base_config(config: Mapping[str, Any] | None, tensors: Tensors, folder: Path) -> dict[str, Any]:
+def _base_config(
+    config: Mapping[str, Any] | None, tensors: Tensors, folder: Path
+) -> dict[str, Any]:
     """Without the description of how earlier weights were quantized."""
     file = folder / "config.json"
     try:
@@ -149,8 +151,9 @@ def _base_config(config: Mapping[str, Any] | None, tensors: Tensors, folder: Pat
     except (TypeError, ValueError) as error:
         raise ArgumentError(f"config: expected a JSON object for {file}: {error}") from None
     for section in copy, copy.get("text_config"):
-        for key in _QUANTIZATION_KEYS if isinstance(section, dict) else ():
-            section.pop(key, None)  # type: ignore[union-attr]
+        if isinstance(section, dict):
+            for key in _QUANTIZATION_KEYS:
+                section.pop(key, None)
     return copy
 
 
@@ -181,7 +184,7 @@ class _Entries:
     def arrays_of(self, name: str, tensor: QuantizedTensor | Array) -> own_format.Arrays:
         if not isinstance(name, str) or name.encode(errors="replace").decode() != name:
             raise ArgumentError(f"tensors: expected names that are text, got {name!r:.80}")
-        where, claimed = f"{self._target}: tensor {name!r}", {name}
+        claimed = {name}
         try:
             if isinstance(tensor, QuantizedTensor):
                 arrays = self._encoder.encode(name, tensor)
@@ -191,11 +194,11 @@ class _Entries:
                 if arrays[name].ndim == 2 and name.endswith(".weight"):
                     self.plain_matrices.append(name)
         except ArgumentError as error:
-            raise CheckpointError(f"{where}: {error}") from None
+            raise refusal(self._target, str(error), name) from None
         if taken := sorted(claimed & self._owners.keys()):
             owner = self._owners[taken[0]]
-            raise CheckpointError(f"{where}: it needs the name {taken[0]!r}, and so does {owner}")
-        self._owners |= dict.fromkeys(claimed, f"the earlier tensor {name!r}")
+            raise refusal(self._target, f"it needs the name {taken[0]}, and so does {owner}", name)
+        self._owners |= dict.fromkeys(claimed, f"the earlier tensor {name}")
         return arrays
 
 

@@ -28,15 +28,16 @@ class Shard:
     def names(self) -> list[str]:
         return [*self._held, *self._spooled]
 
-    def add(self, name: str, array: npt.NDArray[Any]) -> None:
-        array = np.asarray(array, order="C")
-        self.nbytes += array.nbytes
-        if not (self._spools and array.size):
-            self._held[name] = array
-            return
-        with self._spool.open("ab") as file:
-            self._spooled[name] = array.shape, array.dtype, file.tell()
-            file.write(array.reshape(-1).view(np.uint8).data)
+    def add(self, arrays: Mapping[str, npt.NDArray[Any]]) -> None:
+        for name, given in arrays.items():
+            array = np.asarray(given, order="C")
+            self.nbytes += array.nbytes
+            if self._spools and array.size:
+                with self._spool.open("ab") as file:
+                    self._spooled[name] = array.shape, array.dtype, file.tell()
+                    file.write(array.reshape(-1).view(np.uint8).data)
+            else:
+                self._held[name] = array
 
     def write(self, metadata: Mapping[str, str]) -> None:
         arrays = dict(self._held)

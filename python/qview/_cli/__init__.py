@@ -1,0 +1,1 @@
+"""The `qview` command. docs/command.md is its manual."""

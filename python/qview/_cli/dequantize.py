@@ -1,0 +1,40 @@
+"""`qview dequantize`."""
+
+import argparse
+from collections.abc import Callable
+
+from .._checkpoints.checkpoint import Tensor
+from .._errors import Error
+from .._tensor import QuantizedTensor
+from .files import check_conversion, model_dtype, open_source, write_target
+from .output import counted, print_json, say
+from .quantize import print_files
+from .running import working
+from .selection import natural_order, size_of
+
+
+def run(options: argparse.Namespace) -> int:
+    checkpoint = open_source(options)
+    check_conversion(options, checkpoint)
+    names = sorted(checkpoint, key=natural_order)
+    quantized = [name for name in names if isinstance(checkpoint[name], QuantizedTensor)]
+    if not quantized:
+        raise Error(f"{options.source}: has no quantized tensor")
+    dtype = options.dtype or model_dtype(checkpoint)
+
+    def convert(name: str, done: Callable[[int], object]) -> Tensor:
+        tensor = checkpoint[name]
+        if isinstance(tensor, QuantizedTensor):
+            tensor = tensor.dequantize(dtype)
+            done(size_of(tensor))
+        return tensor
+
+    with working("Dequantizing", sum(size_of(checkpoint[name]) for name in quantized)) as done:
+        written = write_target(options, checkpoint, ((name, convert(name, done)) for name in names))
+    result = {"target": options.target, "dtype": dtype, "dequantized": quantized} | written
+    if options.json:
+        print_json(result)
+    else:
+        say(f"Dequantized {counted(len(quantized), 'tensor')} to {dtype}")
+        print_files(result)
+    return 0

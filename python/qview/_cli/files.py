@@ -1,0 +1,101 @@
+"""Reading the source, and writing a target that must not be the source."""
+
+import argparse
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from .._checkpoints.checkpoint import Checkpoint, Tensor
+from .._checkpoints.loading import load
+from .._checkpoints.writing import save, staging
+from .._errors import Error
+from .output import counted
+
+#: Tokenizers, chat templates, model code and cards.
+_COMPANIONS = (".json", ".txt", ".model", ".spm", ".tiktoken", ".bpe", ".jinja", ".py", ".md")
+_LEGAL = ("LICENSE", "LICENCE", "NOTICE")
+#: These describe the old weights.
+_STALE = ("config.json", "quantize_config.json", "quant_config.json", "hf_quant_config.json")
+
+
+def open_source(options: argparse.Namespace) -> Checkpoint:
+    return load(options.source, quantization=options.quantization, revision=options.revision)
+
+
+def model_dtype(checkpoint: Checkpoint) -> str:
+    dtype = checkpoint.config.get("dtype") or checkpoint.config.get("torch_dtype")
+    name = str(dtype).lower().removeprefix("torch.")
+    return name if name in ("float16", "bfloat16") else "float32"
+
+
+def check_conversion(options: argparse.Namespace, checkpoint: Checkpoint) -> None:
+    source, target = (Path(os.path.expanduser(path)) for path in (options.source, options.target))
+    if checkpoint.unsupported and not options.skip_unsupported:
+        count, first = len(checkpoint.unsupported), next(iter(checkpoint.unsupported.values()))
+        raise Error(f"{first} (--skip-unsupported leaves out {counted(count, 'such tensor')})")
+    if not options.target or not target.exists():
+        return
+    is_alone = source.is_file() and save.is_file_name(source)
+    inputs = (
+        [source] if is_alone else [path for path in checkpoint.folder.iterdir() if path.is_file()]
+    )
+    # A folder of links, such as Hugging Face's cache, has its data elsewhere.
+    places = [checkpoint.folder, *inputs, *(path.resolve().parent for path in inputs)]
+    if any(map(target.samefile, places)):
+        raise Error(f"{target}: that would write over the source; choose another target")
+    if not options.force and not (target.is_dir() and _is_empty(target)):
+        raise Error(f"{target}: exists already; --force replaces it")
+
+
+def _is_empty(folder: Path) -> bool:
+    """What a killed run left does not count."""
+    return all(path.name.startswith(".qview-new-") for path in folder.iterdir())
+
+
+def write_target(
+    options: argparse.Namespace,
+    checkpoint: Checkpoint,
+    tensors: Iterable[tuple[str, Tensor]],
+    format: str = "qview",
+) -> dict[str, object]:
+    """Gives what `--json` says about the files."""
+    config, copies = None, []
+    if not save.is_file_name(Path(options.target)):
+        config = checkpoint.config
+        if config or os.path.isdir(os.path.expanduser(options.source)):
+            copies = sorted(filter(_is_companion, checkpoint.folder.iterdir()))
+    files = save.write(options.target, tensors, format, config, None, options.shard_size, copies)
+    return {
+        "files": [str(file) for file in files],
+        "bytes": sum(file.stat().st_size for file in files),
+        "copied": [file.name for file in copies],
+        "skipped": dict(checkpoint.unsupported),
+    }
+
+
+def _is_companion(path: Path) -> bool:
+    return (
+        (path.suffix in _COMPANIONS or path.name.upper().startswith(_LEGAL))
+        and not (path.name in _STALE or path.name.endswith(".index.json"))
+        and not path.name.startswith(".")
+        and path.is_file()
+    )
+
+
+@contextlib.contextmanager
+def replacing(name: str) -> Iterator[Path]:
+    """Gives a path to write, which takes the place of `name` once it is whole."""
+    target = Path(os.path.expanduser(name))
+    if target.is_dir():
+        raise Error(f"{target}: is a folder; expected the name of a file")
+    if target.exists() and not target.is_file():
+        # A pipe or a device, such as /dev/null, is written and never replaced.
+        yield target
+        return
+    with contextlib.ExitStack() as stack:
+        try:
+            stage = stack.enter_context(staging.staged(target.parent, replaces_model=False))
+        except OSError as error:
+            raise Error(f"{target}: cannot be written: {error.strerror}") from None
+        yield stage / target.name

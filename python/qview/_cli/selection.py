@@ -1,0 +1,139 @@
+"""Which tensors of a model to quantize, and along which axis."""
+
+import argparse
+import collections
+import fnmatch
+import math
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from .._checkpoints.checkpoint import Checkpoint, Tensor
+from .._errors import Error
+from .._scheme import MAX_RANK
+from .._tensor import QuantizedTensor
+from .files import model_dtype
+
+_FLOATS = ("float16", "bfloat16", "float32", "float64")
+#: Layers that are small or sensitive, by the names that models give them.
+_ROLES = {
+    "head": r"(^|\.)(lm_head|embed_out|head|classifier|score|vocab_projector|predictions)\."
+    r"|^output\.weight$",
+    "embedding": r"emb(ed|d|\.|_)|(^|\.)(wte|wpe|shared|relative_attention_bias)\.",
+    "norm": r"norm|(^|\.)ln(_\w+|\d*)\.",
+    "router": r"(^|\.)(router|gate|shared_expert_gate|ffn_gate_inp)\.weight$|\.router\.",
+    "bias": r"bias$",
+}
+_CONV1D = re.compile(r"(^|\.)(c_attn|q_attn|c_fc|c_proj)\.weight$")
+#: Other models use the same names for ordinary linear layers.
+_CONV1D_MODELS = {"gpt2", "openai-gpt", "imagegpt", "decision_transformer", "clvp_decoder"}
+NOT_FINITE = "holds a NaN or an infinity"
+_CHUNK = 2**20
+
+
+class Selection:
+    def __init__(self, checkpoint: Checkpoint, options: argparse.Namespace) -> None:
+        self._checkpoint, self._options = checkpoint, options
+        self._model_types = set(_find_model_types(checkpoint.config))
+        for flag in "include", "exclude", "only":
+            for pattern in getattr(options, flag):
+                if not any(_matches(name, [pattern]) for name in checkpoint):
+                    raise Error(f"--{flag} {pattern}: matches no tensor; qview inspect lists them")
+        #: Why each of these stays as it is.
+        self.kept = {name: why for name in checkpoint if (why := self._reason_to_keep(name))}
+        self.transposed = {name for name in self.names if self._is_transposed(name)}
+
+    @property
+    def names(self) -> list[str]:
+        return sorted(self._checkpoint.keys() - self.kept.keys(), key=natural_order)
+
+    def require_some(self) -> None:
+        if not self.names:
+            reasons = f" ({summarize(self.kept)})" if self.kept else ""
+            raise Error(f"{self._options.source}: has no tensor to quantize{reasons}")
+
+    def dtype(self, name: str) -> str:
+        tensor = self._checkpoint[name]
+        if isinstance(tensor, QuantizedTensor):
+            return model_dtype(self._checkpoint)
+        return tensor.dtype.name
+
+    def weights(self, name: str) -> npt.NDArray[Any]:
+        """As floats, with the axis of the inputs last."""
+        tensor = self._checkpoint[name]
+        array = tensor.dequantize() if isinstance(tensor, QuantizedTensor) else tensor
+        return array.T if name in self.transposed else array
+
+    def _reason_to_keep(self, name: str) -> str | None:
+        tensor, options = self._checkpoint[name], self._options
+        is_named = _matches(name, options.include + options.only)
+        if _matches(name, options.exclude) or (options.only and not is_named):
+            return "excluded"
+        if isinstance(tensor, QuantizedTensor):
+            if not options.requantize:
+                return "quantized already, and --requantize is not given"
+        elif tensor.dtype.name not in _FLOATS:
+            return f"of type {tensor.dtype}"
+        if not size_of(tensor):
+            return "empty"
+        if len(tensor.shape) != 2 and not (is_named and 2 < len(tensor.shape) <= MAX_RANK):
+            return "not a matrix"
+        if is_named:
+            return None
+        for role, pattern in _ROLES.items():
+            if re.search(pattern, name.lower()):
+                return role
+        return "not a layer's weight" if self._model_types and not name.endswith("weight") else None
+
+    def _is_transposed(self, name: str) -> bool:
+        if not _CONV1D.search(name) or len(self._checkpoint[name].shape) != 2:
+            return False
+        if self._options.conv1d:
+            return bool(self._options.conv1d == "yes")
+        if not self._model_types:
+            raise Error(
+                f"{self._options.source}: {name}: GPT-2 stores such a layer transposed and others"
+                " do not, and no config.json gives a model_type; pass --conv1d yes or --conv1d no"
+            )
+        return not self._model_types.isdisjoint(_CONV1D_MODELS)
+
+
+def _find_model_types(config: Mapping[str, Any]) -> Iterator[str]:
+    for section in config, *config.values():
+        if isinstance(section, Mapping) and isinstance(section.get("model_type"), str):
+            yield section["model_type"].strip().lower()
+
+
+def _matches(name: str, patterns: list[str]) -> bool:
+    return any(
+        name == pattern or fnmatch.fnmatchcase(f".{name}.", f"*.{pattern.strip('.')}.*")
+        for pattern in patterns
+    )
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """Puts layer 2 before layer 10."""
+    parts = re.split("([0-9]+)", name)
+    return [(len(part) * (place % 2), part) for place, part in enumerate(parts)]
+
+
+def size_of(tensor: Tensor) -> int:
+    return math.prod(tensor.shape)
+
+
+def chunks(array: npt.NDArray[Any]) -> Iterator[npt.NDArray[Any]]:
+    """Runs of rows, so that work on them takes little memory."""
+    step = max(_CHUNK * len(array) // array.size, 1)
+    return (array[start : start + step] for start in range(0, len(array), step))
+
+
+def is_finite(array: npt.NDArray[Any]) -> bool:
+    return all(np.isfinite(chunk).all() for chunk in chunks(array))
+
+
+def summarize(reasons: Mapping[str, str]) -> str:
+    counts = collections.Counter(reasons.values()).most_common()
+    return "; ".join(f"{reason}: {count}" for reason, count in counts)
