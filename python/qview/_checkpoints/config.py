@@ -1,6 +1,7 @@
 """Reads the JSON files of a model folder, and takes checked settings from them."""
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from .contents import read_start, refusal
 
 _LARGEST_JSON = 100_000_000
+_WHERE = "in the quantization_config of config.json, or in load's `quantization` option"
 #: Where tools that leave config.json alone put their settings, and the method that implies.
 _SIDE_FILES = {
     "quantize_config.json": "gptq",
@@ -43,20 +45,35 @@ def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def find_quantization(folder: Path, config: Mapping[str, Any]) -> dict[str, Any]:
     """config.json wins over a tool's own file."""
-    found: dict[str, Any] = {}
+    sections = []
     for name, method in _SIDE_FILES.items():
         if (folder / name).is_file():
             side = read_json(folder / name)
             inner = side.get("quantization")
-            found = {"quant_method": method} | (inner if isinstance(inner, dict) else side)
+            sections += [{"quant_method": method}, inner if isinstance(inner, dict) else side]
     for holder in config.get("text_config"), config:
         for key in "compression_config", "quantization_config":
             if isinstance(holder, Mapping) and (section := holder.get(key)) is not None:
                 if not isinstance(section, dict):
                     cause = f"{key}: expected a JSON object, got {section!r:.60}"
                     raise refusal(folder / "config.json", cause)
-                found |= {name: value for name, value in section.items() if value is not None}
+                sections.append(section)
+    found = {key: value for part in sections for key, value in part.items() if value is not None}
+    if plain(found.get("quant_method")) == "gptq":
+        # Configs from before version 2 have neither key. Where they disagree, nothing is known.
+        said = [
+            plain(part.get(key)) for part in sections for key in ("checkpoint_format", "format")
+        ]
+        first, *others = [version for version in said if version] or ["gptq"]
+        found["checkpoint_format"] = first if all(first == other for other in others) else None
     return found
+
+
+def matches(pattern: str, name: str) -> bool:
+    try:
+        return re.match(pattern, name) is not None
+    except (re.error, OverflowError, RecursionError) as error:
+        raise Unsupported(f"the config's pattern {pattern!r:.60} is not valid: {error}") from None
 
 
 def plain(value: Any) -> Any:
@@ -84,26 +101,20 @@ class Settings:
 
     def need(self, *keys: str, default: Any = None) -> Any:
         if (value := self.get(*keys, default=default)) is None:
-            raise Unsupported(
-                f"{self._title} does not give {keys[0]}; set it in config.json, or in the"
-                " `quantization` option"
-            )
+            raise Unsupported(f"{self._title} does not give {keys[0]}; set it {_WHERE}")
         return value
 
     def choice(self, *keys: str, among: Collection[Any], default: Any = None) -> Any:
         listed = " or ".join(map(json.dumps, among))
         if (value := self.get(*keys, default=default)) is None:
-            raise Unsupported(
-                f"nothing says which {keys[0]} it has; set that to {listed} in the"
-                " quantization_config of config.json, or in the `quantization` option"
-            )
+            raise Unsupported(f"nothing says which {keys[0]} it has; set that to {listed} {_WHERE}")
         if not any(value == option and type(value) is type(option) for option in among):
             raise Unsupported(f"{keys[0]} {value!r:.60} is not supported, only {listed}")
         return value
 
-    def group_size(self, *keys: str, default: int | None = None) -> int | None:
+    def group_size(self, *keys: str) -> int | None:
         """`None` for a whole row."""
-        value = self.need(*keys, default=default)
+        value = self.need(*keys)
         return None if value == -1 else positive(keys[0], value)
 
     def block(self, key: str) -> tuple[int, int]:
@@ -113,8 +124,8 @@ class Settings:
             raise Unsupported(f"{key}: expected two extents, got {value!r:.60}")
         return positive(key, extents[0]), positive(key, extents[1])
 
-    def section(self, key: str) -> "Settings":
-        return Settings(self.need(key), key)
+    def section(self, key: str, default: Mapping[str, Any] | None = None) -> "Settings":
+        return Settings(self.need(key, default=default), key)
 
 
 def positive(what: str, value: Any) -> int:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy.typing as npt
+
 from .._errors import CheckpointError
 from .checkpoint import Tensor
 
@@ -54,6 +56,8 @@ class Contents:
     formats: dict[str, str] = field(default_factory=dict)
     unsupported: dict[str, str] = field(default_factory=dict)
     metadata: dict[str, str] = field(default_factory=dict)
+    #: The arrays that may yet turn out to be parts of a quantized weight.
+    loose: dict[str, npt.NDArray[Any]] = field(default_factory=dict)
 
     def add(self, file: Path, name: str, tensor: Tensor, format: str | None = None) -> None:
         self._claim(file, name)
@@ -66,7 +70,7 @@ class Contents:
         self.unsupported[name] = describe(file, cause, name)
 
     def remove(self, name: str) -> None:
-        for table in self.tensors, self.files, self.formats, self.unsupported:
+        for table in self.tensors, self.files, self.formats, self.unsupported, self.loose:
             table.pop(name, None)
 
     def _claim(self, file: Path, name: str) -> None:

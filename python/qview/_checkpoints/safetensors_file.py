@@ -5,6 +5,7 @@ The library checks the file. Its arrays would be copies, and it has none of the 
 
 import json
 import mmap
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -32,19 +33,22 @@ _DTYPES = {
 _LONGEST_HEADER = 100_000_000
 
 
-def read_safetensors(file: Path, contents: Contents) -> None:
+def read_safetensors(file: Path, contents: Contents, promised: Mapping[str, Path]) -> set[str]:
+    """Gives the stored names. Of a name in several shards, an index says which counts."""
     library = import_extra("safetensors", file)
     try:
         with library.safe_open(file, "numpy"):
             pass
     except library.SafetensorError as error:
         _explain_truncation(file)
-        raise refusal(file, f"is not a valid safetensors file: {str(error):.200}") from None
+        raise refusal(file, f"is not a valid safetensors file: {error!s:.200}") from None
     data = _map(file)
     start, entries, metadata = _read_header(data)
     contents.metadata |= metadata
     arrays = {}
     for name, entry in entries.items():
+        if promised.get(name, file) != file:
+            continue
         if entry["dtype"] in _DTYPES:
             dtype, offset = numpy_dtype(_DTYPES[entry["dtype"]]), entry["data_offsets"][0]
             arrays[name] = np.ndarray(entry["shape"], dtype, data, start + offset)
@@ -53,6 +57,9 @@ def read_safetensors(file: Path, contents: Contents) -> None:
     tensors = own_format.restore(file, metadata, arrays) if "qview" in metadata else arrays
     for name, tensor in tensors.items():
         contents.add(file, name, tensor, "qview" if isinstance(tensor, QuantizedTensor) else None)
+    if "qview" not in metadata:
+        contents.loose |= arrays
+    return set(arrays)
 
 
 def _map(file: Path) -> mmap.mmap:
