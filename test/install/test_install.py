@@ -100,3 +100,24 @@ def test_qview_run(installed):
     np.save(installed.folder / "x.npy", np.float32([1, 2, 3]))
     installed.run("qview-run", "double.mlir", "x.npy", "out=y.npy,shape=3", "--grid=1", "--block=3")
     assert np.load(installed.folder / "y.npy").tolist() == [2, 4, 6]
+
+
+def test_the_command_names_the_extra_that_it_needs_and_then_works(installed):
+    assert "decoded MXFP4 correctly" in installed.run("qview", "doctor")
+    save = "import numpy, qview; qview.save('a.safetensors', {'w': numpy.ones((4, 32))})"
+    refused = subprocess.run(
+        [installed.bin / "python", "-c", save],
+        capture_output=True,
+        text=True,
+        cwd=installed.folder,
+        env=installed.variables,
+    )
+    assert "qview[checkpoints]" in refused.stderr
+
+    # qview is there already, so pip fetches only what the extra adds.
+    installed.run("pip", "install", "qview[cli]")
+    installed.run("python", "-c", save)
+    installed.run("qview", "quantize", "a.safetensors", "b.safetensors", "--scheme=mxfp4")
+    assert "4.25 bits per weight" in installed.run("qview", "inspect", "b.safetensors")
+    installed.run("qview", "compare", "a.safetensors", "--plot=errors.png")
+    assert (installed.folder / "errors.png").read_bytes().startswith(b"\x89PNG")

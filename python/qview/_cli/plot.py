@@ -29,19 +29,16 @@ def draw(path: Path, result: dict[str, Any]) -> None:
     )
     axes = figure.subplots()
     for (label, total), marker in zip(result["total"].items(), itertools.cycle("osD^vPX")):
-        # A logarithmic axis has no place for an error of 0.
-        errors = [100 * (row[label]["relative_error"] or float("nan")) for row in layers.values()]
+        errors = [row[label]["relative_error"] for row in layers.values()]
         legend = f"{label}, {total['bits_per_weight']:.2f} bits"
-        axes.plot(errors, range(len(layers)), marker, markersize=4, label=legend)
-    if any(entry["relative_error"] for entry in result["total"].values()):
-        axes.set_xscale("log", subs=(2, 3, 5))
-        axes.xaxis.set_major_formatter("{x:g}%")
-        axes.xaxis.set_minor_formatter("{x:g}%")
+        axes.plot(errors, range(len(layers)), marker, markersize=4, clip_on=False, label=legend)
+    axes.set_xlim(0, 1.04 * axes.get_xlim()[1])
+    axes.xaxis.set_major_formatter(lambda error, _: f"{100 * error:g}%")
     names = [printable(name if len(name) <= 60 else f"…{name[-59:]}") for name in layers]
     axes.set_yticks(range(0, len(names), step), names[::step], fontsize=8, parse_math=False)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.set_xlabel("RMS error, relative to the weights' RMS")
-    axes.grid(which="both", alpha=0.25)
+    axes.grid(alpha=0.25)
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
