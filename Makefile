@@ -21,9 +21,12 @@ build: setup
 	@test -f build/build.ninja || cmake --preset default
 	cmake --build build --parallel $(JOBS)
 
-# MODEL names a folder of .safetensors files to use instead of distilgpt2.
+# MODEL names a folder of .safetensors files to use instead of distilgpt2, and generates no text.
 demo: build
 	@$(IN_TREE) $(PYTHON) demo/real_weights.py $(if $(MODEL),"$(MODEL)")
+ifeq ($(MODEL),)
+	@$(PEER_PYTHON) demo/generate.py
+endif
 
 # Every suite runs, whatever fails, and leaves a JUnit report for the closing count.
 test: build
