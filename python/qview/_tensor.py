@@ -189,7 +189,9 @@ class QuantizedTensor:
     def nbytes(self) -> int:
         """The size of the stored buffers, with every level of scales."""
         total = 4 * (self._global_scale is not None) + 4 * (self._whole_scale is not None)
-        for part in (self._values, self._scales, self._zeros, self._offsets):
+        parts = (self._values, self._scales, self._zeros, self._offsets)
+        # One buffer may hold several parts, as GGUF's records do.
+        for part in {id(part): part for part in parts}.values():
             if isinstance(part, QuantizedTensor):
                 total += part.nbytes
             elif part is not None:

@@ -156,6 +156,35 @@ def test_blocks_run_along_the_inputs_of_conv1d(config, option, is_transposed, co
     oracle.assert_same_bits(qview.load("out")["h.0.mlp.c_fc.weight"].dequantize(), expected)
 
 
+def test_dequantize_gives_the_axes_of_the_float_model(command):
+    """Both are square, so a wrong order would open without a complaint."""
+    codes = RANDOM.integers(0, 16, (32, 32), np.uint8)
+    gptq = {
+        "h.0.attn.c_proj.qweight": oracle.pack(codes.T, 4).view(np.int32).T.copy(),
+        "h.0.attn.c_proj.qzeros": np.zeros((1, 4), np.int32),
+        "h.0.attn.c_proj.scales": np.ones((1, 32), np.float16),
+    }
+    settings = dict(quant_method="gptq", bits=4, group_size=32, checkpoint_format="gptq_v2")
+    write_model("gpt2", gptq, {"model_type": "gpt2", "quantization_config": settings})
+    command("dequantize gpt2 a")
+    assert np.array_equal(qview.load("a")["h.0.attn.c_proj.weight"], codes)
+    assert qview.load("a").config == {"model_type": "gpt2"}
+
+    name = "layers.0.mlp.experts.down_proj"
+    experts = {
+        f"{name}_blocks": oracle.pack(codes, 4).reshape(1, 32, 1, 16),
+        f"{name}_scales": np.full((1, 32, 1), 127, np.uint8),
+        "layers.0.q_proj.weight": WEIGHTS[Q],
+    }
+    config = {"model_type": "gpt_oss", "quantization_config": {"quant_method": "mxfp4"}}
+    write_model("oss", experts, config)
+    command("quantize oss kept -s mxfp4")
+    command("quantize oss redone -s mxfp8_e4m3 --requantize --only experts")
+    for source in "oss", "kept", "redone":
+        command(f"dequantize {source} b --force")
+        assert np.array_equal(qview.load("b")[name][0], codes.view(ml_dtypes.float4_e2m1fn).T)
+
+
 def test_tensors_that_do_not_suit_are_kept(command):
     ones = np.ones((4, 32), np.float32)
     odd = {"mask": ones * -np.inf, "ids": ones.astype(int), "none": ones[:0], "conv": ones[None]}

@@ -131,7 +131,7 @@ def test_scales_between_the_codes_are_stored_once(folder, file):
     writer.write_tensors_to_file()
     writer.close()
     qview.save(file, qview.load(folder / "w.gguf"))
-    assert file.stat().st_size < records.nbytes + 1000
+    assert qview.load(file)["w"].nbytes == records.nbytes > file.stat().st_size - 1000
     oracle.assert_same_bits(qview.load(file)["w"].dequantize(), gguf.dequantize(records, kind))
 
 

@@ -7,6 +7,7 @@ from .._checkpoints.checkpoint import Tensor
 from .._errors import Error
 from .._tensor import QuantizedTensor
 from .files import check_conversion, model_dtype, open_source, write_target
+from .orientation import as_in_model
 from .output import counted, print_json, say
 from .quantize import print_files
 from .running import working
@@ -23,7 +24,7 @@ def run(options: argparse.Namespace) -> int:
     dtype = options.dtype or model_dtype(checkpoint)
 
     def convert(name: str, done: Callable[[int], object]) -> Tensor:
-        tensor = checkpoint[name]
+        tensor = as_in_model(checkpoint, name)
         if isinstance(tensor, QuantizedTensor):
             tensor = tensor.dequantize(dtype)
             done(size_of(tensor))

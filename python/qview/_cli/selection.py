@@ -16,6 +16,7 @@ from .._errors import Error
 from .._scheme import MAX_RANK
 from .._tensor import QuantizedTensor
 from .files import model_dtype
+from .orientation import CONV1D, as_in_model, has_inputs_first, model_types, swapped
 
 _FLOATS = ("float16", "bfloat16", "float32", "float64")
 #: Layers that are small or sensitive, by the names that models give them.
@@ -27,9 +28,6 @@ _ROLES = {
     "router": r"(^|\.)(router|gate|shared_expert_gate|ffn_gate_inp)\.weight$|\.router\.",
     "bias": r"bias$",
 }
-_CONV1D = re.compile(r"(^|\.)(c_attn|q_attn|c_fc|c_proj)\.weight$")
-#: Other models use the same names for ordinary linear layers.
-_CONV1D_MODELS = {"gpt2", "openai-gpt", "imagegpt", "decision_transformer", "clvp_decoder"}
 NOT_FINITE = "holds a NaN or an infinity"
 _CHUNK = 2**20
 
@@ -37,7 +35,7 @@ _CHUNK = 2**20
 class Selection:
     def __init__(self, checkpoint: Checkpoint, options: argparse.Namespace) -> None:
         self._checkpoint, self._options = checkpoint, options
-        self._model_types = set(_find_model_types(checkpoint.config))
+        self._model_types = model_types(checkpoint)
         for flag in "include", "exclude", "only":
             for pattern in getattr(options, flag):
                 if not any(_matches(name, [pattern]) for name in checkpoint):
@@ -63,9 +61,9 @@ class Selection:
 
     def weights(self, name: str) -> npt.NDArray[Any]:
         """As floats, with the axis of the inputs last."""
-        tensor = self._checkpoint[name]
-        array = tensor.dequantize() if isinstance(tensor, QuantizedTensor) else tensor
-        return array.T if name in self.transposed else array
+        tensor = as_in_model(self._checkpoint, name)
+        tensor = swapped(tensor) if name in self.transposed else tensor
+        return tensor.dequantize() if isinstance(tensor, QuantizedTensor) else tensor
 
     def _reason_to_keep(self, name: str) -> str | None:
         tensor, options = self._checkpoint[name], self._options
@@ -89,22 +87,15 @@ class Selection:
         return "not a layer's weight" if self._model_types and not name.endswith("weight") else None
 
     def _is_transposed(self, name: str) -> bool:
-        if not _CONV1D.search(name) or len(self._checkpoint[name].shape) != 2:
-            return False
-        if self._options.conv1d:
+        may_be_conv1d = CONV1D.search(name) and len(self._checkpoint[name].shape) == 2
+        if may_be_conv1d and self._options.conv1d:
             return bool(self._options.conv1d == "yes")
-        if not self._model_types:
+        if may_be_conv1d and not self._model_types:
             raise Error(
                 f"{self._options.source}: {name}: GPT-2 stores such a layer transposed and others"
                 " do not, and no config.json gives a model_type; pass --conv1d yes or --conv1d no"
             )
-        return not self._model_types.isdisjoint(_CONV1D_MODELS)
-
-
-def _find_model_types(config: Mapping[str, Any]) -> Iterator[str]:
-    for section in config, *config.values():
-        if isinstance(section, Mapping) and isinstance(section.get("model_type"), str):
-            yield section["model_type"].strip().lower()
+        return has_inputs_first(self._checkpoint, name)
 
 
 def _matches(name: str, patterns: list[str]) -> bool:

@@ -105,7 +105,7 @@ def _float_parts(w: QuantizedTensor, codes: npt.NDArray[Any]) -> Arrays:
     level = np.array([factor], np.float32)
     if w.scheme.global_op == "mul":
         with np.errstate(divide="ignore", over="ignore"):
-            level = 1 / level
+            level = np.reciprocal(level)
         if not np.isfinite(level).all():
             raise ArgumentError(
                 f"compressed-tensors divides by the global scale, and {factor} has no reciprocal"

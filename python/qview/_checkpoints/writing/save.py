@@ -28,6 +28,7 @@ FORMATS: dict[str, type[Encoder]] = {
 SHARD_BYTES = 5_000_000_000
 #: Suffixes that promise a kind of file which is not written here.
 _OTHER_FILES = (".gguf", ".bin", ".pt", ".pth", ".ckpt", ".npy", ".npz", ".json", ".safetensor")
+_OUR_KEYS = (own_format.KEY, "format")
 #: Where loaders look for the description of quantized weights.
 _QUANTIZATION_KEYS = ("quantization_config", "compression_config")
 
@@ -73,7 +74,7 @@ def write(
         isinstance(text, str) for pair in metadata.items() for text in pair
     ):
         raise ArgumentError(f"metadata: expected a mapping of strings, got {metadata!r:.200}")
-    metadata = {key: text for key, text in metadata.items() if key != own_format.KEY}
+    metadata = {key: text for key, text in metadata.items() if key not in _OUR_KEYS}
     if unsupported := getattr(tensors, "unsupported", None):
         raise CheckpointError(
             f"{target}: {len(unsupported)} unsupported tensors, such as {min(unsupported)!r},"
