@@ -6,6 +6,8 @@ import gc
 import io
 import multiprocessing
 import os
+import runpy
+import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import idle_gpu
@@ -186,6 +188,12 @@ def test_an_empty_batch():
 def test_refusals(call, message):
     with pytest.raises(qview.ArgumentError, match=message):
         call()
+
+
+def test_without_torch_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(ImportError, match=r"qview\[torch\]"):
+        runpy.run_path(qt.__file__)
 
 
 def launch_on_an_idle_gpu():
