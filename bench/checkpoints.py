@@ -151,7 +151,7 @@ def main() -> None:
     print("| Command | Float tensors | Time | Private memory | Target |\n|---|---|--:|--:|---|")
     convert(1, (32, 2048))  # Fills the kernel cache.
     runs = []
-    for count, shape in (4, (2048, 2048)), (40, (2048, 2048)), (1, (8192, 16384)):
+    for count, shape in (10, (2048, 2048)), (100, (2048, 2048)), (1, (8192, 16384)):
         runs.append(convert(count, shape))
         size = 4 * math.prod(shape)
         limit = 2 * size + 500 * MB
@@ -160,7 +160,7 @@ def main() -> None:
                 f"| `{command}` | {count} of {size / MB:.0f} MB | {seconds:.1f} s"
                 f" | {peak / MB:.0f} MB | {limit / MB:.0f} MB, {verdict(peak <= limit)} |"
             )
-    print("\n| Command | Time for 40 tensors ÷ time for 4 | Target |\n|---|--:|---|")
+    print("\n| Command | Time for 100 tensors ÷ time for 10 | Target |\n|---|--:|---|")
     for command in runs[0]:
         ratio = runs[1][command].seconds / runs[0][command].seconds
         print(f"| `{command}` | {ratio:.1f} | About 10, at most 12: {verdict(ratio <= 12)} |")

@@ -224,6 +224,11 @@ def test_the_source_is_never_overwritten(paths, command):
     assert Path("model/model.safetensors").read_bytes() == before
 
 
+def test_the_source_is_never_hidden(command):
+    command("quantize model shards -s mxfp4 --shard-size 4kB")
+    assert "write over the source" in command("dequantize shards shards/model.safetensors", 1)
+
+
 def test_a_target_is_replaced_only_by_force(command):
     Path("out.safetensors").write_text("precious")
     assert "--force" in command("quantize model out.safetensors -s mxfp4", 1)

@@ -17,6 +17,7 @@ _COMPANIONS = (".json", ".txt", ".model", ".spm", ".tiktoken", ".bpe", ".jinja",
 _LEGAL = ("LICENSE", "LICENCE", "NOTICE")
 #: These describe the old weights.
 _STALE = ("config.json", "quantize_config.json", "quant_config.json", "hf_quant_config.json")
+_OVER_THE_SOURCE = "that would write over the source; choose another target"
 
 
 def open_source(options: argparse.Namespace) -> Checkpoint:
@@ -34,6 +35,9 @@ def check_conversion(options: argparse.Namespace, checkpoint: Checkpoint) -> Non
     if checkpoint.unsupported and not options.skip_unsupported:
         count, first = len(checkpoint.unsupported), next(iter(checkpoint.unsupported.values()))
         raise Error(f"{first} (--skip-unsupported leaves out {counted(count, 'such tensor')})")
+    # A file of this name would hide the source's shards.
+    if target.resolve() == checkpoint.folder.resolve() / staging.SINGLE and source.is_dir():
+        raise Error(f"{target}: {_OVER_THE_SOURCE}")
     if not options.target or not target.exists():
         return
     is_alone = source.is_file() and save.is_file_name(source)
@@ -43,7 +47,7 @@ def check_conversion(options: argparse.Namespace, checkpoint: Checkpoint) -> Non
     # A folder of links, such as Hugging Face's cache, has its data elsewhere.
     places = [checkpoint.folder, *inputs, *(path.resolve().parent for path in inputs)]
     if any(map(target.samefile, places)):
-        raise Error(f"{target}: that would write over the source; choose another target")
+        raise Error(f"{target}: {_OVER_THE_SOURCE}")
     if not options.force and not (target.is_dir() and _is_empty(target)):
         raise Error(f"{target}: exists already; --force replaces it")
 

@@ -120,8 +120,7 @@ def write(
             for file in copies:
                 shutil.copyfile(file, stage / file.name)
     except (OSError, SafetensorError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise CheckpointError(f"{target}: cannot be written: {cause}") from error
+        raise refusal(target, f"cannot be written: {error}") from error
     return [folder / name for name in names]
 
 
