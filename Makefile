@@ -42,7 +42,7 @@ test: build
 
 # The execution tests, with every combination where `make test` takes a sample.
 test-thorough: build
-	QVIEW_TEST_THOROUGH=1 $(PYTHON) -m pytest --quiet test/execution
+	QVIEW_TEST_THOROUGH=1 $(PYTHON) -m pytest --quiet test/execution test/python/test_load_formats.py
 
 # CONFIRMATIONS=--write updates the table in docs/simulator.md instead of checking it.
 test-peers: build

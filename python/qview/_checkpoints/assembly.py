@@ -35,6 +35,10 @@ def _holds_bytes(name: str, parts: Mapping[str, Array]) -> bool:
     return any(array.dtype.name == "uint8" for array in parts.values())
 
 
+def _holds_mx_scales(name: str, parts: Mapping[str, Array]) -> bool:
+    return parts["scale"].itemsize == 1
+
+
 def _is_scaled(name: str, parts: Mapping[str, Array]) -> bool:
     """A weight that is still in floats may have scales beside it, for a later step."""
     if "" in parts:
@@ -48,6 +52,7 @@ _FAMILIES = (
     Family(r"(.*\.|)_(\w+)_qdata", r"\1\2", r"\1_\2_", torchao.PARTS, torchao.read),
     Family(r"(.*\.|)_weight_scale", r"\1weight", r"\1_weight_", torchao.PARTS, torchao.read),
     Family(r"(.*)\.qdata", r"\1", r"\1.", torchao.PARTS, torchao.read),
+    Family(r"(.*weight)\.scale", r"\1", r"\1.", torchao.PARTS, torchao.read, _holds_mx_scales),
     Family(
         r"(.*)\.(absmax|quant_map|quant_state\.bitsandbytes__\w+)",
         *(r"\1", r"\1", bitsandbytes.PARTS, bitsandbytes.read),

@@ -35,7 +35,12 @@ def read(layer: Layer) -> Reading:
         w = _read_packed(layer, bits, block, is_symmetric)
     has_order = "_g_idx" in layer.parts or weights.get("actorder") in (True, "group")
     # A layer whose order was never set has -1 throughout.
-    if has_order and block and block[0] == 1 and (layer.take("_g_idx", None) != -1).any():
+    if (
+        has_order
+        and block
+        and block[0] == 1
+        and (layer.take("_g_idx", None, w.shape[1:]) != -1).any()
+    ):
         w = in_act_order(w, take_groups(layer, "_g_idx", w.shape[1], block[1]))
     return w, f"compressed-tensors int{bits}"
 
@@ -57,15 +62,15 @@ def _find_weights(layer: Layer) -> Settings:
             elif target.startswith("re:") and matches(target[3:], layer.module):
                 found[1, target] = group
             elif target.isidentifier() and target[0].isupper():
-                found[2, f"{target} in {name}"] = group
+                found[2, f"{target} ({name})"] = group
     if not found:
         raise Unsupported("none of the config_groups has it among its targets")
     best = min(found)
     for key, group in found.items():
         if best[0] == 2 and group.get("weights") != found[best].get("weights"):
             raise Unsupported(
-                f"the file does not say whether this layer is a {best[1]} or a {key[1]}; add its"
-                " name to the targets of one of these config_groups"
+                f"the file does not say whether this layer is of class {best[1]} or {key[1]};"
+                " add its name to the targets of one of these config_groups"
             )
     found[best].choice("format", among=_FORMATS, default="dense")
     return found[best].section("weights")

@@ -1,11 +1,12 @@
 """What most formats share: codes in rows, and scales in a matrix of their own."""
 
+import dataclasses
 import math
 from typing import Any
 
 import numpy as np
 
-from ..._packing import Packing
+from ..._packing import Digit, Packing
 from ..._scheme import Scheme, scales_shape
 from ..._tensor import QuantizedTensor
 from ..._types import TYPES
@@ -65,7 +66,7 @@ def in_rows(
 def _swizzled(padded: Shape) -> Packing:
     """cuBLAS keeps each 128 by 4 scales in a tile of 512 bytes."""
     tile = 512 * 8
-    rows = [(32, 16 * 8), (4, 4 * 8), tile * (padded[-1] // 4)]
+    rows: list[Digit] = [(32, 16 * 8), (4, 4 * 8), tile * (padded[-1] // 4)]
     return Packing(*strides(padded, 8)[:-2], rows, [(4, 8), tile])
 
 
@@ -102,7 +103,7 @@ def in_act_order(w: QuantizedTensor, groups: Array | None) -> QuantizedTensor:
         row, column = ([*digits[:-1], digits[-1][1]] for digits in given.axes)
         axes = (row, [0], column) if part == "values" else (row, column, [0])
         packings[part] = Packing(*axes, offset=given.offset)
-    scheme = Scheme(**vars(w.scheme) | {"block": (1, 1, None)})
+    scheme = dataclasses.replace(w.scheme, block=(1, 1, None))
     pairs = QuantizedTensor(
         w.values, w.scales, scheme, (rows, count, columns), zeros=w.zeros, packing=packings
     )
