@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 import numbers
 import struct
@@ -104,7 +105,7 @@ class Scheme:
         if self.offset:
             fields.append(f"offset = {TYPES[self.offset].mlir}")
         if self.table:
-            fields.append(f"table = [{', '.join(f'{entry:.8e}' for entry in self.table)}]")
+            fields.append(_spell_table(struct.pack(f"{len(self.table)}f", *self.table)))
         return f"#qview.scheme<{', '.join(fields)}>"
 
     # By the text, in which a table's -0 differs from 0.
@@ -118,6 +119,12 @@ class Scheme:
         options = list(vars(self).items())[3:]
         given = "".join(f", {name}={value!r}" for name, value in options if value)
         return f"Scheme({self.element!r}, block={self.block}, scale={self.scale!r}{given})"
+
+
+@functools.lru_cache(maxsize=64)
+def _spell_table(entries: bytes) -> str:
+    """Every layer of a checkpoint repeats its tables. As bytes, -0 is another key than 0."""
+    return f"table = [{', '.join(f'{entry:.8e}' for (entry,) in struct.iter_unpack('f', entries))}]"
 
 
 def _checked_table(table: Iterable[float], element: str) -> tuple[float, ...]:

@@ -81,6 +81,8 @@ def gpt_oss(folder, weights, original):
 def quark(folder, weights, element, rounded_as):
     """Its kernels need a C++ build, so it gives the scales, the packing and the config."""
     enter("quark.torch")
+    # Importing this would start the build.
+    sys.modules["quark.torch.kernel.hw_emulation.extensions"] = mock.MagicMock()
     from quark.torch.quantization.config import config
     from quark.torch.quantization.utils import even_round
     from quark.torch.utils.numerics import to_e8m0_uint8
@@ -144,7 +146,7 @@ def compressed_tensors(folder, weights, preset):
     save(folder, layer.state_dict())
     compressor.update_config(folder)
     if level is not None:
-        # `decompress_model` would round to bfloat16.
+        # `decompress_model` rounds to bfloat16, which hides the order of the operations.
         codes = unpack_fp4_from_uint8(layer.weight_packed, ROWS, COLUMNS, torch.float32)
         scales = layer.weight_scale.float()
         return quantization.dequantize(codes, scales, args=args, global_scale=level)
@@ -297,6 +299,9 @@ CASES = {
 def main(root):
     # scripts/setup-peers.sh keeps these libraries apart from those of the other tests.
     sys.path.insert(0, f"{sys.prefix}/makers")
+    # bitsandbytes would compile some of its functions, with a C++ compiler.
+    torch.compiler.set_stance("force_eager")
+    torch.set_num_threads(1)
     weights = real_weights()
     for title, (make, *options) in CASES.items():
         folder = root / title

@@ -1,5 +1,6 @@
 """bitsandbytes' 4-bit tables, NF4 and FP4. Blocks run through the flattened weight."""
 
+import functools
 import json
 import math
 
@@ -41,10 +42,21 @@ def read(layer: Layer) -> Reading:
     else:
         scales = layer.take(".absmax", ["float32"], (math.prod(blocks),)).reshape(blocks)
     scale = scales.scheme if isinstance(scales, QuantizedTensor) else "float32"
-    scheme = Scheme("uint4", size, scale, table=layer.take(".quant_map", ["float32"], (16,)))
+    scheme = _with_table(layer.take(".quant_map", ["float32"], (16,)).tobytes(), size, scale, None)
     stored = shape if len(scales.shape) == 2 else (count,)
     w = QuantizedTensor(codes, scales, scheme, stored, packing=high_nibble_first(stored))
     return w.reshape(shape), f"bitsandbytes {_STATES[part]}{' nested' * is_nested}"
+
+
+@functools.lru_cache(maxsize=64)
+def _with_table(
+    table: bytes, block: int | tuple[int | None, ...], scale: str | Scheme, offset: str | None
+) -> Scheme:
+    """Every layer repeats the tables, which are slow to check."""
+    entries = np.frombuffer(table, np.float32)
+    return Scheme(
+        "uint4" if len(entries) == 16 else "uint8", block, scale, offset=offset, table=entries
+    )
 
 
 def _read_state(layer: Layer, part: str) -> Settings:
@@ -68,6 +80,6 @@ def _take_nested_scales(layer: Layer, state: Settings, blocks: Shape) -> Quantiz
     scales = layer.take(".nested_absmax", ["float32"], (-(-count // size),))
     if not isinstance(offset := state.need("nested_offset"), int | float) or abs(offset) > 1e38:
         raise Unsupported(f"nested_offset: expected a float32 number, got {offset!r:.60}")
-    scheme = Scheme("uint8", block, "float32", offset="float32", table=table)
+    scheme = _with_table(table.tobytes(), block, "float32", "float32")
     offsets = np.full(scales.shape, offset, np.float32)
     return QuantizedTensor(codes, scales, scheme, blocks, offsets=offsets)

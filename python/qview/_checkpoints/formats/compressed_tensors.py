@@ -56,7 +56,8 @@ def _find_weights(layer: Layer) -> Settings:
         if group.get("weights") is None:
             continue
         targets = group.values.get("targets") or ["Linear"]
-        for target in map(str, targets if isinstance(targets, list) else [targets]):
+        for entry in targets if isinstance(targets, list) else [targets]:
+            target = str(entry).strip()
             if target == layer.module:
                 found[0, ""] = group
             elif target.startswith("re:") and matches(target[3:], layer.module):
