@@ -130,11 +130,13 @@ def print_other_schedules() -> list[Measured]:
 def print_checks(few: list[Measured], others: list[Measured]) -> None:
     every = few + others
     flight = min(m.bytes_in_flight for m in few) / 1000
+    early_writes = max(m.assembly.count_early_writes() for m in every)
     print(f"\nThe worst of those {len(every)} kernels.\n")
     print("| What | Source | Worst | Target |\n|---|---|--:|---|")
     for what, source, worst, target in [
         ("Spilled bytes", "ptxas", max(m.assembly.spilled_bytes for m in every), 0),
         ("Serialized `wgmma`", "ptxas", sum(m.assembly.serializes_wgmma for m in every), 0),
+        ("Writes to registers that `wgmma` still reads", "SASS", early_writes, 0),
         ("Bank conflicts", "Simulator", max(m.conflicts for m in every), 0),
         ("Reads of each byte of codes", "Simulator", max(m.reads for m in every), 1),
     ]:

@@ -1,6 +1,7 @@
 """Static counts of the machine code that ptxas makes of a kernel. No GPU is needed."""
 
 import collections
+import functools
 import re
 import subprocess
 import tempfile
@@ -19,6 +20,8 @@ TENSOR_OPCODES = ("HMMA", "HGMMA")
 
 class Instruction(NamedTuple):
     opcode: str
+    #: The modifiers and the operands.
+    rest: str
     #: The label that a branch goes to.
     target: str | None
     #: Whether the next instruction may follow it.
@@ -53,13 +56,31 @@ class Assembly:
     def serializes_wgmma(self) -> bool:
         return "serialized" in self.log
 
-    def tensor_loops(self) -> list[collections.Counter[str]]:
-        """The opcodes of each innermost loop that uses the tensor cores, cold paths included."""
-        successors = {
+    @functools.cached_property
+    def successors(self) -> dict[int, list[int]]:
+        return {
             place: [place + 1] * (step.falls_through and place + 1 < len(self.code))
             + ([self.labels[step.target]] if step.target else [])
             for place, step in enumerate(self.code)
         }
+
+    def count_early_writes(self) -> int:
+        """Writes to the register operand of a `wgmma`, before the wait for it."""
+        edges = {
+            place: [] if "DEPBAR" in self.code[place].rest else followers
+            for place, followers in self.successors.items()
+        }
+        count = 0
+        for place, step in enumerate(self.code):
+            if step.opcode == "HGMMA" and (operand := re.match(r"\S+ R\d+, R(\d+)", step.rest)):
+                busy = set(range(int(operand[1]), int(operand[1]) + 4))
+                later = _reach(edges[place], edges, place)
+                count += sum(bool(busy & _get_written(self.code[other])) for other in later)
+        return count
+
+    def tensor_loops(self) -> list[collections.Counter[str]]:
+        """The opcodes of each innermost loop that uses the tensor cores, cold paths included."""
+        successors = self.successors
         predecessors = collections.defaultdict(list)
         for place, followers in successors.items():
             for follower in followers:
@@ -77,6 +98,14 @@ class Assembly:
             for body in bodies
             if not any(other < body for other in bodies)
         ]
+
+
+def _get_written(step: Instruction) -> set[int]:
+    found = re.match(r"(\S*) +(?:P\d, )?R(\d+),", step.rest)
+    if not found:
+        return set()
+    width = 4 if ".128" in found[1] else 2 if re.search(r"\.(64|WIDE)", found[1]) else 1
+    return set(range(int(found[2]), int(found[2]) + width))
 
 
 def _reach(starts: Iterable[int], edges: Mapping[int, list[int]], avoided: int) -> set[int]:
@@ -114,7 +143,7 @@ def assemble(ptx: str, kernel: str, chip: str) -> Assembly:
         # A branch may also take its condition as an operand.
         is_certain = not line["guard"] and "," not in line["rest"]
         ends = is_certain and opcode in ("BRA", "EXIT", "RET")
-        code.append(Instruction(opcode, target and target[0], not ends))
+        code.append(Instruction(opcode, line["rest"], target and target[0], not ends))
 
     # After the last instruction come a branch to itself and padding, which never run.
     while code[-1].opcode == "NOP":

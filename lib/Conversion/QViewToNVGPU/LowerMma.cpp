@@ -135,10 +135,10 @@ static void lower(MmaOp op) {
 // wgmma
 //===----------------------------------------------------------------------===//
 
-/// "{$first, ...}", of `count` operands.
-static std::string listOperands(size_t first, size_t count) {
-  auto names = llvm::map_range(llvm::seq(first, first + count), [](size_t i) {
-    return "$" + std::to_string(i);
+/// "{<prefix>first, ...}", of `count` registers.
+static std::string listRegisters(StringRef prefix, size_t first, size_t count) {
+  auto names = llvm::map_range(llvm::seq(first, first + count), [&](size_t i) {
+    return (prefix + Twine(i)).str();
   });
   return "{" + llvm::join(names, ", ") + "}";
 }
@@ -194,23 +194,32 @@ static void lower(MmaStartOp op) {
   for (size_t i = 0; i < count; ++i)
     sums.push_back(elements[getElement(i)]);
 
-  // One text, so that no operand is computed after the fence.
-  std::string text = "wgmma.fence.sync.aligned;\n";
+  // One text, so that no operand is computed after the fence. The weights are
+  // copied: where a loop carries them, ptxas otherwise writes to registers that
+  // the products still read. It removes a `mov`, but cannot know that this
+  // selector keeps each byte in its place.
+  std::string text = llvm::formatv("{{\n\t.reg .b32 same, w<{0}>;\n"
+                                   "\tmov.u32 same, %dynamic_smem_size;\n"
+                                   "\tshr.u32 same, same, 24;\n"
+                                   "\tor.b32 same, same, 0x3210;\n",
+                                   4 * products);
+  for (size_t i = 0; i < 4 * products; ++i)
+    text +=
+        llvm::formatv("\tprmt.b32 w{0}, ${1}, 0, same;\n", i, 2 * count + i);
+  text += "\twgmma.fence.sync.aligned;\n";
   for (size_t i = 0; i < products; ++i)
     text += llvm::formatv(
         "\twgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, {3}, ${4}, "
         "1, 1, 1, 0;\n",
         2 * count, op.getTile().getType().getElementType(),
-        listOperands(0, count), listOperands(2 * count + 4 * i, 4),
+        listRegisters("$", 0, count), listRegisters("w", 4 * i, 4),
         2 * count + 4 * products + i);
-  sums =
-      updateSums(b, text + "\twgmma.commit_group.sync.aligned;", sums, inputs);
+  sums = updateSums(b, text + "\twgmma.commit_group.sync.aligned;\n\t}", sums,
+                    inputs);
 
-  // The weights' registers stay taken until the products are done.
   Operation *wait = *op->user_begin();
   b.setInsertionPoint(wait);
-  sums = updateSums(b, "wgmma.wait_group.sync.aligned 0;", sums,
-                    ArrayRef(inputs).drop_back(products));
+  sums = updateSums(b, "wgmma.wait_group.sync.aligned 0;", sums, {});
   for (size_t i = 0; i < count; ++i)
     elements[getElement(i)] = sums[i];
   replaceWithSums(b, wait, elements);
