@@ -27,7 +27,7 @@ def autotune(
     """Tries schedules for `linear(x, w)`. Gives the best, or `None` if the cost model's is.
 
     The result is kept in the disk cache. `linear` then takes it for such arrays on this kind of
-    GPU, for all M up to the same power of two. Candidates that do not fit are left out.
+    GPU, for each M that rounds up to the same power of two. It leaves out what does not fit.
 
     `measure` takes a function that makes one call, and gives its cost. By default that is the
     time for back-to-back calls on the GPU, which must hold the arrays.

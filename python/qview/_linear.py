@@ -193,7 +193,11 @@ def _multiplier(
 def describe_problem(x: Description, w: QuantizedTensor, device: str | None) -> tuple[object, ...]:
     """What shares one result of tuning. M counts by its next power of two."""
     size = (x.shape[0] - 1).bit_length()
-    return _runtime.device(device)[1], _matrix_type(x), w.mlir_type(x.dtype), w.shape, size
+    # Most schedules need such rows.
+    pitch = x.strides[0]
+    has_aligned_rows = pitch >= x.shape[1] and pitch * TYPES[x.dtype].bits % 128 == 0
+    types = _matrix_type(x), has_aligned_rows, w.mlir_type(x.dtype)
+    return _runtime.device(device)[1], *types, w.shape, size
 
 
 @functools.lru_cache(maxsize=4096)

@@ -224,3 +224,11 @@ def test_split_sums_have_the_same_bits_on_every_schedule():
             results.append(qview.linear(x, w, out=unwritten((4, 40), "float32"), schedule="mma16"))
         assert runs[0].grid == (1, 8, 1)
     assert len({result.tobytes() for result in results}) == 1
+
+
+def test_a_zero_point_may_take_a_code_past_the_range_of_f16():
+    format = Format("float8_e5m2", "float32", (1, None), stores_zeros=True)
+    largest, scales = np.full((16, 256), 0x7B, np.uint8), np.full((16, 1), 2**-10, np.float32)
+    tensor = Tensor(format, largest, scales, zeros=largest[:, :1] | 0x80)
+    y = multiply(np.ones((1, 256), np.float16), as_weights(tensor), schedule="mma8")
+    np.testing.assert_array_equal(y, np.full((1, 16), 256 * 112))

@@ -3,7 +3,9 @@
 import numpy as np
 import oracle
 import pytest
+import qview
 from harness import View, argument, random_tensor
+from harness.products import as_weights, random_weights
 from oracle import FORMATS, Format
 
 CASES = {
@@ -33,3 +35,20 @@ def test_layouts_and_other_packings_go_along():
     expected = tensor.dequantize("float32")[3:, ::-5]
     oracle.assert_same_bits(w.T.dequantize(), expected.T)
     oracle.assert_same_bits(w.repack("bfloat16").to_dense().dequantize(), expected)
+
+
+@pytest.mark.parametrize("scale", [2.0**-14, 2.0, 4.0, 16.0])
+@pytest.mark.parametrize(("half", "name"), [("float16", "f16"), ("bfloat16", "bf16")])
+def test_a_constant_scale_joins_the_decode(half, name, scale):
+    tensor = random_weights(FORMATS["nvfp4"], (16, 128), whole=True)
+    tensor.global_scale = scale
+    w = as_weights(tensor).repack(half)
+    view = w.mlir_type(half).replace("<global>", f"<global = {scale:.17e}>")
+    assert "<global = " in view
+    source = f"""func.func @f(%w: {view}, %y: memref<?x?x{name}>) {{
+      qview.dequantize %w into %y : {view} into memref<?x?x{name}>
+      return
+    }}"""
+    y = np.zeros(w.shape, oracle.dtype_of(half))
+    qview.compile(source).call(w, y)
+    oracle.assert_same_bits(y, tensor.dequantize(half))

@@ -72,6 +72,8 @@ if sys.argv[1] == "tune":
     best = qview.autotune(np.ones((4, 256), np.float16), w, candidates=choices, measure=count)
     assert best == choices[2], best
 calls = [lambda m=m: qview.linear(np.ones((m, 256), np.float16), w) for m in (3, 5)]
+# The tuned schedule would refuse this stride.
+assert (qview.linear(np.ones((4, 260), np.float16)[:, :256], w) == 256).all()
 print(json.dumps([run(call).block[0] for call in calls]))
 """
 

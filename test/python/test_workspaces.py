@@ -61,3 +61,20 @@ def test_partial_sums_are_allocated_on_the_stream_and_released():
     paths = {"LD_LIBRARY_PATH": str(STAND_IN), "PYTHONPATH": os.pathsep.join(sys.path)}
     environment = {**os.environ, **paths, "QVIEW_DEVICE": "cuda"}
     subprocess.run([sys.executable, "-c", ON_THE_DRIVER], env=environment, check=True)
+
+
+def test_matmuls_chain_through_a_workspace():
+    w = qview.quantize(np.eye(256, dtype=np.float32)[::-1] * 2, "mxfp4")
+    source = f"""
+        !m = memref<128x256xf16>
+        !w = {w.mlir_type("float16")}
+        func.func @f(%x: !m, %w: !w, %y: !m) {{
+          %between = memref.alloc() : !m
+          qview.matmul %x, %w into %between : !m, !w into !m
+          qview.matmul %between, %w into %y : !m, !w into !m
+          return
+        }}"""
+    x = np.random.default_rng(0).integers(-9, 9, (128, 256)).astype(np.float16)
+    y = np.zeros_like(x)
+    qview.compile(source, "sm_90a").call(x, w, y)
+    np.testing.assert_array_equal(y, 4 * x)

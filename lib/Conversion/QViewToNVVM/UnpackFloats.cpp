@@ -285,8 +285,10 @@ bool qview::nvvm::scalesForFree(const RegisterBuilder &b, const Codes &codes,
     return false;
   if (isa<IntegerType>(codes.element))
     return codes.bits() <= mantissaBits(half);
+  // What scattered codes lack after placing must itself be a finite half.
   return codes.bits() == 4 &&
-         (!codes.order.empty() || !b.hasConversionFrom(codes.element));
+         (codes.order.empty() ? !b.hasConversionFrom(codes.element)
+                              : codes.exponent <= 1);
 }
 
 Unpacked qview::nvvm::unpack(RegisterBuilder &b, const Codes &codes, Type half,

@@ -239,6 +239,9 @@ LogicalResult ReinterpretOp::verify() {
   };
   if (!isPlain(getSource().getType()) || !isPlain(getType()))
     return emitOpError("needs dense views without layouts; use #qview.reshape");
+  if (getType().isRepacked() &&
+      getSource().getType().getShape() != getType().getShape())
+    return emitOpError("cannot change the shape of a repacked view");
   if (fixedPart(getSource().getType()) != fixedPart(getType()))
     return emitOpError() << "may change only the shape, 'multiple_of' and the "
                             "result type, but turns "

@@ -154,6 +154,15 @@ static LogicalResult checkLifetime(BarrierCreateOp create) {
         "makes a barrier that is never awaited, so its copies "
         "may outlive the block; add qview.barrier_wait "
         "before reading the tile");
+  // Each thread counts the phases that it has awaited.
+  SmallPtrSet<Operation *, 2> places;
+  for (Operation *user : create->getUsers())
+    if (isa<BarrierWaitOp>(user))
+      places.insert(user->getParentOfType<RolesOp>());
+  if (places.size() > 1)
+    return create.emitOpError(
+        "makes a barrier that is awaited both inside and outside a "
+        "qview.roles, so some threads would miss a phase; use two barriers");
   return success();
 }
 
@@ -200,9 +209,25 @@ static LogicalResult checkRelease(BarrierReleaseOp op) {
                         "awaited");
 }
 
+static LogicalResult checkWarpgroups(MmaStartOp op) {
+  int64_t threads = 0;
+  if (std::optional<Role> role = Role::around(op))
+    threads = std::gcd(role->firstThread, role->threads);
+  else if (auto kernel = op->getParentOfType<gpu::GPUFuncOp>();
+           kernel && kernel.getKnownBlockSize())
+    threads = llvm::product_of(*kernel.getKnownBlockSize());
+  if (threads % 128 == 0)
+    return success();
+  return op.emitOpError("needs whole groups of 128 threads, each starting at a "
+                        "multiple of 128");
+}
+
 static LogicalResult checkFunction(Operation *function) {
   std::optional<Divergence> divergence;
   WalkResult result = function->walk([&](Operation *op) -> WalkResult {
+    if (auto start = dyn_cast<MmaStartOp>(op);
+        start && failed(checkWarpgroups(start)))
+      return failure();
     if (!isCollective(op))
       return success();
     if (!divergence)

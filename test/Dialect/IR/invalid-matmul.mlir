@@ -131,3 +131,13 @@ func.func @too_many_registers() {
   qview.roles [8, 1] registers [240, 40] {}, {}
   return
 }
+
+// -----
+#mxfp4 = #qview.scheme<f4E2M1FN, block = [32], scale = f8E8M0FNU>
+!tall = !qview.quantized_view<16x256xf16, #mxfp4, #qview.known_scale<none>, values = <layout = #qview.fragments<f16>>>
+!flat = !qview.quantized_view<1x4096xf16, #mxfp4, #qview.known_scale<none>, values = <layout = #qview.fragments<f16>>>
+func.func @reshaped_tiles(%w: !tall) {
+  // expected-error @+1 {{cannot change the shape of a repacked view}}
+  %flat = qview.reinterpret %w : !tall to !flat
+  return
+}

@@ -160,3 +160,31 @@ gpu.module @kernels {
     gpu.return
   }
 }
+
+// -----
+gpu.module @kernels {
+  gpu.func @awaited_in_and_after() kernel attributes {known_block_size = array<i32: 256, 1, 1>} {
+    // expected-error @+1 {{awaited both inside and outside a qview.roles}}
+    %full = qview.barrier_create : !qview.barrier
+    qview.roles [4, 1] {
+      qview.barrier_wait %full
+    }, {
+      qview.barrier_commit %full
+    }
+    qview.barrier_commit %full
+    qview.barrier_wait %full
+    gpu.return
+  }
+}
+
+// -----
+!tile = memref<8x64xf16, #gpu.address_space<workgroup>>
+gpu.module @kernels {
+  gpu.func @one_warp(%w: vector<2x16xf16>, %x: !tile, %sums: vector<2x2xf32>) kernel
+      attributes {known_block_size = array<i32: 32, 1, 1>} {
+    // expected-error @+1 {{needs whole groups of 128 threads}}
+    %pending = qview.mma_start %w, %x, %sums : vector<2x16xf16>, !tile, vector<2x2xf32>
+    %next = qview.mma_wait %pending : vector<2x2xf32>
+    gpu.return
+  }
+}

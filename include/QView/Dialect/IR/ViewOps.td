@@ -160,7 +160,7 @@ def QView_ReinterpretOp : QView_Op<"reinterpret", [Pure]> {
   let description = [{
     Only the shape, `multiple_of` and the result type may change, and `sizes` gives
     the new dynamic extents. Nothing is moved or checked: the caller promises that the
-    buffers hold a tensor of the new shape.
+    buffers hold a tensor of the new shape. A repacked view must keep its extents.
 
     ```mlir
     #mxfp4 = #qview.scheme<f4E2M1FN, block = [32], scale = f8E8M0FNU>

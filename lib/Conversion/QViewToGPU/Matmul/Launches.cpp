@@ -23,6 +23,8 @@ public:
   Launches(MatmulOp op, const Chip &chip, KernelLibrary &library);
 
   void requireShapes();
+  /// Fails if the static shapes rule it out.
+  LogicalResult checkFit(const Schedule &schedule);
   /// Leaves out those that the static shapes rule out.
   SmallVector<Schedule> prune(ArrayRef<Schedule> schedules);
   void build(ArrayRef<Schedule> schedules);
@@ -104,11 +106,26 @@ void Launches::requireFit(const Schedule &schedule) {
   if (schedule.kind != Direct)
     require(b.atMost(schedule.depth, columns),
             "K is at least " + Twine(schedule.depth));
-  Value pitch =
-      memref::ExtractStridedMetadataOp::create(b, arguments.x).getStrides()[0];
+  int64_t stride = op.getActivations().getType().getStridesAndOffset().first[0];
+  Value pitch = ShapedType::isStatic(stride)
+                    ? b.index(stride)
+                    : memref::ExtractStridedMetadataOp::create(b, arguments.x)
+                          .getStrides()[0];
   require(b.atMost(columns, pitch), "the activations' rows follow each other");
   requireMultiple(b, pitch, 16 / schedule.getLaneBytes(),
                   "the activations' stride");
+}
+
+LogicalResult Launches::checkFit(const Schedule &schedule) {
+  Block scratch;
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(&scratch);
+  requireFit(schedule);
+  for (auto check : scratch.getOps<cf::AssertOp>())
+    if (matchPattern(check.getArg(), m_Zero()))
+      return op.emitOpError() << "cannot run " << op.getScheduleAttr()
+                              << ": it requires that " << check.getMsg();
+  return success();
 }
 
 /// That share the same weights, on average.
@@ -263,6 +280,8 @@ LogicalResult qview::expandMatmul(MatmulOp op, const Chip &chip, bool usesTma,
   if (failed(schedules))
     return failure();
   Launches launches(op, chip, library);
+  if (op.getScheduleAttr() && failed(launches.checkFit(schedules->front())))
+    return failure();
   launches.requireShapes();
   launches.build(launches.prune(*schedules));
   op.erase();

@@ -7,6 +7,7 @@
 #include "Schedule.h"
 #include "QView/Dialect/Transforms/Divisibility.h"
 #include "Stage.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -69,7 +70,14 @@ int64_t Schedule::getSharedBytes() const {
 // What fits
 //===----------------------------------------------------------------------===//
 
-/// Why the operands' types rule a kind out. Empty if they do not.
+static bool isInWorkspace(Value array) {
+  Operation *source = array.getDefiningOp();
+  return source && isa<MemRefType, QuantizedViewType>(array.getType()) &&
+         (isa<memref::AllocOp>(source) ||
+          llvm::any_of(source->getOperands(), isInWorkspace));
+}
+
+/// Why the operands rule a kind out. Empty if they do not.
 static std::string findObstacle(MatmulOp op, const Schedule &schedule,
                                 const Chip &chip, bool usesTma) {
   if (schedule.kind == General)
@@ -90,6 +98,8 @@ static std::string findObstacle(MatmulOp op, const Schedule &schedule,
     return "it needs sm_90a, and no option 'cp-async'";
   if (schedule.getLaneBytes() != 2 || schedule.getBits() > 8 || op.getTokens())
     return "it needs f16 or bf16, codes of at most 8 bits, and no 'tokens'";
+  if (isInWorkspace(op.getActivations()) || isInWorkspace(op.getWeights()))
+    return "its tensor maps describe arguments, not a 'memref.alloc'";
   return "";
 }
 

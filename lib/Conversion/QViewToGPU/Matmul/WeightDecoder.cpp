@@ -21,8 +21,10 @@ WeightDecoder::WeightDecoder(Tile &tile)
   int64_t block = view.getBlockExtent(view.getRank() - 1);
   blocks = schedule.getDecodedColumns() / schedule.getSharedColumns();
   // Unscaled values must be within the range of f16.
+  bool mayOverflow =
+      scheme.getStoresZeros() && isa<Float8E5M2Type>(scheme.getElementType());
   bool canWait = !scheme.getOffsetType() && !scheme.getTable() &&
-                 schedule.getBits() <= 8 &&
+                 !mayOverflow && schedule.getBits() <= 8 &&
                  std::abs(scheme.getZeroBias()) <= 128;
   bool hasE4M3Scales = isa<Float8E4M3FNType>(scheme.getScaleType());
   if (canWait && (ShapedType::isDynamic(block) || !view.loadsScales()))
