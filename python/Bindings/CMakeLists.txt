@@ -46,7 +46,7 @@ declare_mlir_dialect_python_bindings(
   ADD_TO_PARENT QViewDialectSources
   ROOT_DIR ${PROJECT_SOURCE_DIR}/python/qview
   TD_FILE dialects/QViewOps.td
-  SOURCES dialects/_layout_attrs.py dialects/qview.py
+  SOURCES dialects/_parsed_attrs.py dialects/qview.py
   DIALECT_NAME qview
   GEN_ENUM_BINDINGS)
 declare_mlir_python_extension(QViewDialectSources.Extension

@@ -37,6 +37,11 @@ def test_upstream_dialects(name):
     assert ops and all(map(ir.Context.current.is_registered_operation, ops))
 
 
+def test_matmul_attributes():
+    assert str(qv.FragmentsAttr.get(ir.BF16Type.get())) == "#qview.fragments<bf16>"
+    assert str(qv.ScheduleAttr.get("mma16")) == "#qview.schedule<mma, tokens = 16>"
+
+
 def test_scheme():
     si4, f16 = ir.IntegerType.get_signed(4), ir.F16Type.get()
     parsed = ir.Attribute.parse("#qview.scheme<si4, block = [1, ?], scale = f16, global = div>")

@@ -1,4 +1,4 @@
-"""A class for each layout attribute.
+"""The classes of layouts and schedules, which are made from their text.
 
 A number is an integer, `None` for `?`, or text such as "?*32".
 """
@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .. import ir
+from .._schedule import Schedule, as_schedule
 
 Number = int | str | None
 
@@ -16,9 +17,11 @@ __all__ = [
     "BroadcastAttr",
     "ChainAttr",
     "DigitsAttr",
+    "FragmentsAttr",
     "GatherAttr",
     "PermuteAttr",
     "ReshapeAttr",
+    "ScheduleAttr",
     "SliceAttr",
     "StridedAttr",
     "TileAttr",
@@ -35,7 +38,7 @@ def _list(numbers: Iterable[Number]) -> str:
     return ", ".join(map(_spell, numbers))
 
 
-class _Layout(ir.Attribute):  # type: ignore[misc]
+class _Parsed(ir.Attribute):  # type: ignore[misc]
     def __init__(self, attribute: Any) -> None:
         if not str(attribute).startswith(f"{self._name()}<"):
             raise ValueError(f"Cannot cast attribute to {type(self).__name__} (from {attribute})")
@@ -50,7 +53,7 @@ class _Layout(ir.Attribute):  # type: ignore[misc]
         return cls(ir.Attribute.parse(f"{cls._name()}<{body}>"))
 
 
-class SliceAttr(_Layout):
+class SliceAttr(_Parsed):
     @classmethod
     def get(
         cls, offsets: Sequence[Number], sizes: Sequence[Number], steps: Sequence[Number] = ()
@@ -59,7 +62,7 @@ class SliceAttr(_Layout):
         return cls._parse(f"at [{_list(offsets)}] size [{_list(sizes)}]{step}")
 
 
-class _OneList(_Layout):
+class _OneList(_Parsed):
     @classmethod
     def get(cls, numbers: Sequence[Number]) -> Any:
         return cls._parse(_list(numbers))
@@ -81,32 +84,32 @@ class BroadcastAttr(_OneList):
     pass
 
 
-class StridedAttr(_Layout):
+class StridedAttr(_Parsed):
     @classmethod
     def get(cls, offset: Number, sizes: Sequence[Number], strides: Sequence[Number]) -> Any:
         return cls._parse(f"at {_spell(offset)} size [{_list(sizes)}] stride [{_list(strides)}]")
 
 
-class AffineAttr(_Layout):
+class AffineAttr(_Parsed):
     @classmethod
     def get(cls, sizes: Sequence[Number], affine_map: Any) -> Any:
         return cls._parse(f"size [{_list(sizes)}] {ir.AffineMapAttr.get(affine_map)}")
 
 
-class GatherAttr(_Layout):
+class GatherAttr(_Parsed):
     @classmethod
     def get(cls, axis: int, size: int | None = None) -> Any:
         return cls._parse(f"axis {axis:d} size {_spell(size)}")
 
 
-class ChainAttr(_Layout):
+class ChainAttr(_Parsed):
     @classmethod
     def get(cls, stored_shape: Sequence[int | None], layouts: Sequence[Any]) -> Any:
         chain = "".join(f" to {ir.Attribute(layout)}" for layout in layouts)
         return cls._parse("x".join(map(_spell, stored_shape)) + chain)
 
 
-class DigitsAttr(_Layout):
+class DigitsAttr(_Parsed):
     @classmethod
     def get(cls, axes: Sequence[Sequence[Number | tuple[int, Number]]], offset: int = 0) -> Any:
         """Each axis lists its digits as `(extent, stride)`, and ends with a lone stride."""
@@ -116,3 +119,15 @@ class DigitsAttr(_Layout):
 
         lists = [f"[{', '.join(map(spell, axis))}]" for axis in axes]
         return cls._parse(f"{', '.join(lists)}, offset {offset:d}")
+
+
+class FragmentsAttr(_Parsed):
+    @classmethod
+    def get(cls, half: Any) -> Any:
+        return cls._parse(str(ir.Type(half)))
+
+
+class ScheduleAttr(_Parsed):
+    @classmethod
+    def get(cls, schedule: Schedule | str) -> Any:
+        return cls(ir.Attribute.parse(as_schedule(schedule).mlir))
