@@ -78,7 +78,8 @@ def command(capsys):
 
 def start(line, **options):
     paths = [str(Path(qview.__file__).absolute().parents[1]), *sys.path]
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
+    # Left to choose the simulator, QView would say so on stderr.
+    environment = {"QVIEW_DEVICE": "sim", **os.environ, "PYTHONPATH": os.pathsep.join(paths)}
     return subprocess.Popen(
         [sys.executable, "-m", "qview", *line.split()], env=environment, **options
     )

@@ -1,7 +1,9 @@
 """ptxas must leave the weights of a running `wgmma` alone. No simulation of PTX shows that."""
 
+import os
 import re
 import runpy
+import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,12 @@ import pytest
 import qview
 
 assemble = runpy.run_path(Path(__file__).parents[2] / "bench/support/sass.py")["assemble"]
+
+
+@pytest.fixture(autouse=True)
+def toolkit(monkeypatch):
+    programs = Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin")
+    monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
 
 
 def compile_wgmma(scheme, tokens):
