@@ -146,6 +146,39 @@ def test_a_bias_that_only_the_checkpoint_has():
     assert_same_logits(model, reference)
 
 
+def test_a_checkpoint_may_hold_only_harmless_extra_tensors():
+    name, ones = "model.layers.0.mlp.down_proj", torch.ones(96).numpy()
+    tensors = checkpoint_of(llama(), [name])
+    for key in f"{name}.pre_quant_scale", "model.layers.1.input_layernorm.weight":
+        with pytest.raises(qview.ArgumentError, match=f"no place for {key}"):
+            qt.convert(llama(), tensors | {key: ones})
+    harmless = f"{name}.input_scale", "model.layers.0.rotary_emb.inv_freq", "score.weight"
+    assert qt.convert(llama(), tensors | dict.fromkeys(harmless, ones)) == [name]
+
+
+def test_a_tied_head_takes_its_own_quantized_weight():
+    model, expected = gpt2(seed=1), rounded(gpt2(), ["lm_head"]).lm_head.weight
+    assert qt.convert(model, checkpoint_of(gpt2(), ["lm_head"]), head=True) == ["lm_head"]
+    assert torch.equal(model.lm_head.weight.dequantize(), expected)
+    assert torch.equal(model.transformer.wte.weight, gpt2().transformer.wte.weight)
+
+
+def test_falcons_subclass_of_linear_is_converted():
+    sizes = {"hidden_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
+    model = build(transformers.FalconForCausalLM, transformers.FalconConfig(48, **sizes), 0)
+    original = copy.deepcopy(model)
+    names = qt.convert(model, "mxfp4")
+    assert len(names) == 4
+    assert_same_logits(model, rounded(original, names))
+
+
+def test_torchs_fused_encoder_layer_still_runs():
+    encoder = torch.nn.TransformerEncoderLayer(64, 2, 64, batch_first=True)
+    model = torch.nn.Sequential(encoder, torch.nn.Linear(64, 64)).eval()
+    assert qt.convert(model, "mxfp4") == ["1"]
+    assert model(torch.ones(1, 5, 64)).shape == (1, 5, 64)
+
+
 def test_a_refusal_leaves_the_model_as_it_was():
     model, tensors = gpt2(seed=1), checkpoint_of(gpt2(), GPT2_LAYERS)
     last, norm = f"{GPT2_LAYERS[-1]}.weight", "transformer.ln_f.bias"

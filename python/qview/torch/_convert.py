@@ -65,7 +65,9 @@ def _is_conv1d(module: torch.nn.Module) -> bool:
 
 def _is_linear(module: torch.nn.Module) -> bool:
     """A subclass may compute something else, or have its weight read by its parent."""
-    return type(module) is torch.nn.Linear or _is_conv1d(module)
+    kind = type(module)
+    is_falcons = kind.__name__ == "FalconLinear" and kind.__module__.startswith("transformers.")
+    return kind is torch.nn.Linear or is_falcons or _is_conv1d(module)
 
 
 def _choose(model: torch.nn.Module, skip: Sequence[str], with_head: bool) -> Layers:
@@ -73,7 +75,13 @@ def _choose(model: torch.nn.Module, skip: Sequence[str], with_head: bool) -> Lay
     for name, module in model.named_modules(remove_duplicate=False):
         if _is_linear(module):
             layers[module].append(name)
-    skipped = set()
+    # Its fused inference reads their float weights, and never calls them.
+    skipped: set[torch.nn.Module] = {
+        layer
+        for module in model.modules()
+        if isinstance(module, torch.nn.TransformerEncoderLayer) and module.self_attn.batch_first
+        for layer in module.children()
+    }
     for pattern in skip:
         _checks.text("skip", pattern)
         matches = {layer for layer, names in layers.items() if fnmatch.filter(names, pattern)}
@@ -103,7 +111,10 @@ def _take(
 ) -> list[str]:
     weights = {}
     for module in filter(_is_linear, model.modules()):
-        if isinstance(weight := source.find(module.weight), QuantizedTensor):
+        # A tied head may have a quantized weight of its own.
+        own = source.get(f"{layers[module][0]}.weight") if module in layers else None
+        weight = source.find(module.weight) if own is None else own
+        if isinstance(weight, QuantizedTensor):
             weights[module] = weight
     if not weights.keys() & layers.keys():
         raise ArgumentError(
@@ -116,6 +127,11 @@ def _take(
             weights[layer] = weight.T
     # From here on each weight has the axes of its float parameter.
     tensors = plan_filling(model, source, {id(m.weight): w for m, w in weights.items()})
+    for layer in weights:
+        # The embedding that shares this parameter keeps its own values.
+        if len(source.names[id(layer.weight)]) > len(layers.get(layer, ())) > 0:
+            tensors[id(layer.weight)] = plan_filling(layer, source, {})[id(layer.weight)]
+    source.check_unused(model, [f"{layers[m][0]}.bias" for m in weights if m in layers])
     made = {}
     for layer, names in layers.items():
         if layer in weights:

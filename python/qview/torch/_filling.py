@@ -1,7 +1,8 @@
 """Gives a model the tensors of a checkpoint that are not the weights of converted layers."""
 
 import collections
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 
 import torch
 
@@ -11,6 +12,11 @@ from .._tensor import QuantizedTensor
 from ._weights import to_torch
 
 Stored = QuantizedTensor | Array
+#: Scales of quantized activations and caches, and constants that older models saved.
+_NOT_NEEDED = re.compile(
+    r"(.*\.|)((input|output|[qkv]|kv|prob)_(global_)?(scale|zero_point)"
+    r"|inv_freq|position_ids|masked_bias)"
+)
 
 
 class Source:
@@ -36,6 +42,21 @@ class Source:
     def find(self, tensor: torch.Tensor) -> Stored | None:
         found = map(self.get, self.names[id(tensor)])
         return next((stored for stored in found if stored is not None), None)
+
+    def check_unused(self, model: torch.nn.Module, extra: Iterable[str]) -> None:
+        """Without one, such as AWQ's factors for a layer's input, the model computes wrongly."""
+        names = [*model.state_dict(), *(name for name, _ in _own_tensors(model)), *extra]
+        known = {name.removeprefix(self._prefix) for name in names}
+        parts = {name.partition(".")[0] for name in known}
+        for key in sorted(self._keys):
+            name = key.removeprefix(self._prefix)
+            # A part that the model lacks altogether, such as another head, is no loss.
+            is_inside = name.partition(".")[0] in parts
+            if is_inside and name not in known and not _NOT_NEEDED.fullmatch(name):
+                raise ArgumentError(
+                    f"source: the model has no place for {key}, and may compute wrongly without"
+                    " it; to ignore it, pass a dict of the other tensors"
+                )
 
 
 def _own_tensors(model: torch.nn.Module) -> Iterator[tuple[str, torch.Tensor]]:
