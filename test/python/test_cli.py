@@ -210,6 +210,7 @@ def test_quantized_tensors_are_taken_only_on_request(command):
     [
         "model model/",
         "model link",
+        "model new/../model",
         "model model/model.safetensors",
         "model/model.safetensors model",
         "links model",
@@ -228,6 +229,24 @@ def test_the_source_is_never_overwritten(paths, command):
 def test_the_source_is_never_hidden(command):
     command("quantize model shards -s mxfp4 --shard-size 4kB")
     assert "write over the source" in command("dequantize shards shards/model.safetensors", 1)
+    line = "dequantize shards/model.safetensors.index.json shards/model.safetensors"
+    assert "write over the source" in command(line, 1)
+
+
+def test_a_target_that_links_to_itself(command):
+    Path("loop").symlink_to("loop")
+    assert "loop: cannot be written" in command("quantize model loop -s mxfp4", 1)
+
+
+def test_factors_of_a_layers_input_are_not_lost(command):
+    write_model("smoothed", WEIGHTS | {"layers.2.q_proj.pre_quant_scale": np.ones(64, np.float32)})
+    assert "q_proj.pre_quant_scale: these factors" in command("quantize smoothed a -s mxfp4", 1)
+
+
+def test_dequantize_does_not_overflow_float16(command):
+    qview.save("large", {"w": qview.quantize(np.full((16, 64), 2**17, np.float32), "mxfp4")})
+    assert "w: has values beyond" in command("dequantize large a --dtype float16", 1)
+    assert not Path("a").exists()
 
 
 def test_a_target_is_replaced_only_by_force(command):

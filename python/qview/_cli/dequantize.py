@@ -2,6 +2,9 @@
 
 import argparse
 from collections.abc import Callable
+from typing import Any
+
+import numpy.typing as npt
 
 from .._checkpoints.checkpoint import Tensor
 from .._errors import Error
@@ -11,7 +14,7 @@ from .orientation import as_in_model
 from .output import counted, print_json, say
 from .quantize import print_files
 from .running import working
-from .selection import natural_order, size_of
+from .selection import is_finite, natural_order, size_of
 
 
 def run(options: argparse.Namespace) -> int:
@@ -26,7 +29,12 @@ def run(options: argparse.Namespace) -> int:
     def convert(name: str, done: Callable[[int], object]) -> Tensor:
         tensor = as_in_model(checkpoint, name)
         if isinstance(tensor, QuantizedTensor):
-            tensor = tensor.dequantize(dtype)
+            w, tensor = tensor, tensor.dequantize(dtype)
+            if dtype == "float16" and _overflowed(tensor, w):
+                raise Error(
+                    f"{options.source}: {name}: has values beyond the range of float16;"
+                    " pass --dtype bfloat16 or --dtype float32"
+                )
             done(size_of(tensor))
         return tensor
 
@@ -39,3 +47,7 @@ def run(options: argparse.Namespace) -> int:
         say(f"Dequantized {counted(len(quantized), 'tensor')} to {dtype}")
         print_files(result)
     return 0
+
+
+def _overflowed(values: npt.NDArray[Any], w: QuantizedTensor) -> bool:
+    return bool(values.size) and not is_finite(values) and is_finite(w.dequantize("bfloat16"))

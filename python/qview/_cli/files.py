@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -17,6 +18,8 @@ _COMPANIONS = (".json", ".txt", ".model", ".spm", ".tiktoken", ".bpe", ".jinja",
 _LEGAL = ("LICENSE", "LICENCE", "NOTICE")
 #: These describe the old weights.
 _STALE = ("config.json", "quantize_config.json", "quant_config.json", "hf_quant_config.json")
+#: Of ModelOpt and AutoAWQ. Loaders apply them only under the config that a conversion removes.
+_INPUT_FACTORS = re.compile(r"(\._?pre_quant_scale|\.(act|gelu_impl)\.scales)$")
 _OVER_THE_SOURCE = "that would write over the source; choose another target"
 
 
@@ -35,20 +38,28 @@ def check_conversion(options: argparse.Namespace, checkpoint: Checkpoint) -> Non
     if checkpoint.unsupported and not options.skip_unsupported:
         count, first = len(checkpoint.unsupported), next(iter(checkpoint.unsupported.values()))
         raise Error(f"{first} (--skip-unsupported leaves out {counted(count, 'such tensor')})")
-    # A file of this name would hide the source's shards.
-    if target.resolve() == checkpoint.folder.resolve() / staging.SINGLE and source.is_dir():
-        raise Error(f"{target}: {_OVER_THE_SOURCE}")
-    if not options.target or not target.exists():
-        return
+    if scaled := next(filter(_INPUT_FACTORS.search, checkpoint), None):
+        raise Error(
+            f"{options.source}: {scaled}: these factors change a layer's input, and the converted"
+            " model would not apply them"
+        )
+    # "new/../model" does not exist until the write has made the folder "new".
+    place = Path(os.path.realpath(target))
     is_alone = source.is_file() and save.is_file_name(source)
+    # A file of this name would hide the source's shards.
+    is_in_folder = source.is_dir() or source.name == staging.INDEX
+    if place == checkpoint.folder.resolve() / staging.SINGLE and is_in_folder:
+        raise Error(f"{target}: {_OVER_THE_SOURCE}")
+    if not options.target or not place.exists():
+        return
     inputs = (
         [source] if is_alone else [path for path in checkpoint.folder.iterdir() if path.is_file()]
     )
     # A folder of links, such as Hugging Face's cache, has its data elsewhere.
     places = [checkpoint.folder, *inputs, *(path.resolve().parent for path in inputs)]
-    if any(map(target.samefile, places)):
+    if any(map(place.samefile, places)):
         raise Error(f"{target}: {_OVER_THE_SOURCE}")
-    if not options.force and not (target.is_dir() and _is_empty(target)):
+    if not options.force and not (place.is_dir() and _is_empty(place)):
         raise Error(f"{target}: exists already; --force replaces it")
 
 
