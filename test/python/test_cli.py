@@ -181,7 +181,9 @@ def test_dequantize_gives_the_axes_of_the_float_model(command):
     write_model("oss", experts, config)
     command("quantize oss kept -s mxfp4")
     command("quantize oss redone -s mxfp8_e4m3 --requantize --only experts")
-    for source in "oss", "kept", "redone":
+    qview.save("saved", qview.load("oss"))
+    qview.save("again", qview.load("saved"))
+    for source in "oss", "kept", "redone", "saved", "again":
         command(f"dequantize {source} b --force")
         assert np.array_equal(qview.load("b")[name][0], codes.view(ml_dtypes.float4_e2m1fn).T)
 

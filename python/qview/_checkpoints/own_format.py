@@ -18,6 +18,8 @@ from .contents import refusal
 KEY = "qview"
 #: Raise it whenever an older reader would misread a new file.
 VERSION = 1
+#: Starts the format of a tensor that was first loaded from another, whose axes it still has.
+FROM = "qview, from "
 
 Arrays = Mapping[str, npt.NDArray[Any]]
 
@@ -41,22 +43,24 @@ def metadata_for(descriptions: Mapping[str, _state.Description]) -> dict[str, st
 
 def restore(
     path: Path, metadata: Mapping[str, str], arrays: Arrays
-) -> dict[str, QuantizedTensor | npt.NDArray[Any]]:
-    """The tensors of one file, over its arrays."""
-    quantized, used = {}, set[str]()
+) -> tuple[dict[str, QuantizedTensor | npt.NDArray[Any]], dict[str, str]]:
+    """The tensors of one file, over its arrays, and the formats of the quantized ones."""
+    quantized, formats, used = {}, {}, set[str]()
     for name, description in _read_descriptions(path, metadata[KEY]).items():
         stored_as = description["arrays"]
         if missing := [stored for stored in stored_as.values() if stored not in arrays]:
             raise refusal(path, f"its array {missing[0]} is missing", name)
         if name in arrays:
             raise refusal(path, "an array has the same name", name)
+        origin = description.pop("origin", None)
+        formats[name] = f"{FROM}{origin}" if origin else KEY
         parts = {part: arrays[stored] for part, stored in stored_as.items()}
         try:
             quantized[name] = _state.unflatten(description, parts)
         except ArgumentError as error:
             raise refusal(path, str(error), name) from None
         used.update(stored_as.values())
-    return {**{name: arrays[name] for name in arrays if name not in used}, **quantized}
+    return {**{name: arrays[name] for name in arrays if name not in used}, **quantized}, formats
 
 
 def _read_descriptions(path: Path, text: str) -> dict[str, _state.Description]:

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from .._arrays import numpy_dtype
-from .._tensor import QuantizedTensor
 from . import own_format
 from .contents import Contents, import_extra, refusal
 
@@ -54,10 +53,11 @@ def read_safetensors(file: Path, contents: Contents, promised: Mapping[str, Path
             arrays[name] = np.ndarray(entry["shape"], dtype, data, start + offset)
         else:
             contents.refuse(file, name, f"the type {entry['dtype']} is not supported")
-    tensors = own_format.restore(file, metadata, arrays) if "qview" in metadata else arrays
+    is_own = own_format.KEY in metadata
+    tensors, formats = own_format.restore(file, metadata, arrays) if is_own else (arrays, {})
     for name, tensor in tensors.items():
-        contents.add(file, name, tensor, "qview" if isinstance(tensor, QuantizedTensor) else None)
-    if "qview" not in metadata:
+        contents.add(file, name, tensor, formats.get(name))
+    if not is_own:
         contents.loose |= arrays
     return set(arrays)
 

@@ -3,6 +3,7 @@
 import re
 from typing import TypeVar
 
+from .._checkpoints import own_format
 from .._checkpoints.checkpoint import Checkpoint, Tensor
 
 CONV1D = re.compile(r"(^|\.)(c_attn|q_attn|c_fc|c_proj)\.weight$")
@@ -36,6 +37,7 @@ def swapped(tensor: T) -> T:
 
 def as_in_model(checkpoint: Checkpoint, name: str) -> Tensor:
     """The tensor, with the axes of the float model's parameter."""
-    is_turned = checkpoint.formats.get(name, "").lower().startswith(_OUTPUTS_FIRST)
+    origin = checkpoint.formats.get(name, "").removeprefix(own_format.FROM)
+    is_turned = origin.lower().startswith(_OUTPUTS_FIRST)
     tensor = checkpoint[name]
     return swapped(tensor) if is_turned and has_inputs_first(checkpoint, name) else tensor

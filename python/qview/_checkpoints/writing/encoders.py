@@ -1,6 +1,6 @@
 """What `save` asks of a format, and the answers for QView's own."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Protocol
 
 from ..._tensor import QuantizedTensor
@@ -22,11 +22,15 @@ class Encoder(Protocol):
 
 
 class OwnEncoder:
-    def __init__(self) -> None:
+    def __init__(self, formats: Mapping[str, str]) -> None:
+        """`formats` are those of a loaded checkpoint."""
+        self._formats = formats
         self._descriptions: dict[str, dict[str, Any]] = {}
 
     def encode(self, name: str, w: QuantizedTensor) -> own_format.Arrays:
         self._descriptions[name], arrays = own_format.take_apart(name, w)
+        if (origin := self._formats.get(name, own_format.KEY)) != own_format.KEY:
+            self._descriptions[name]["origin"] = origin.removeprefix(own_format.FROM)
         return arrays
 
     def reserved_names(self, name: str) -> Iterable[str]:

@@ -21,10 +21,7 @@ from .compressed_tensors import CompressedTensorsEncoder
 from .encoders import Encoder, OwnEncoder
 
 Tensors = Mapping[str, QuantizedTensor | Array] | Iterable[tuple[str, QuantizedTensor | Array]]
-FORMATS: dict[str, type[Encoder]] = {
-    "qview": OwnEncoder,
-    "compressed-tensors": CompressedTensorsEncoder,
-}
+FORMATS = ("qview", "compressed-tensors")
 SHARD_BYTES = 5_000_000_000
 #: Suffixes that promise a kind of file which is not written here.
 _OTHER_FILES = (".gguf", ".bin", ".pt", ".pth", ".ckpt", ".npy", ".npz", ".json", ".safetensor")
@@ -66,7 +63,8 @@ def write(
     copies: Iterable[Path] = (),
 ) -> list[Path]:
     """`save`, which also puts `copies` of files into a folder. Gives the files of weights."""
-    encoder = FORMATS[_checks.one_of("format", format, FORMATS)]()
+    is_own = _checks.one_of("format", format, FORMATS) == "qview"
+    encoder = OwnEncoder(getattr(tensors, "formats", {})) if is_own else CompressedTensorsEncoder()
     target = _check_target(path, format, has_config=config is not None)
     is_file = is_file_name(target)
     limit = _checks.integer("shard_bytes", shard_bytes, 1)
@@ -91,7 +89,7 @@ def write(
 
     folder = target.parent if is_file else target
     # The arrays of a dictionary are in memory already, unless the format makes new ones.
-    spools = not (isinstance(tensors, dict) and format == "qview")
+    spools = not (isinstance(tensors, dict) and is_own)
     entries = _Entries(target, encoder)
     try:
         config = {} if is_file else _base_config(config, tensors, target)
