@@ -1,11 +1,11 @@
 """The time from MLIR text to PTX, with the caches off."""
 
 import statistics
-import subprocess
 import timeit
 
 import qview
 from support.schemes import SCHEMES
+from support.timing import time_qview_opt
 
 TARGET_SECONDS = 0.15
 CHIP = "sm_90a"
@@ -37,16 +37,6 @@ def seconds_in_process(source: str) -> float:
     return statistics.median(times)
 
 
-def seconds_from_shell(source: str) -> float:
-    command = ["qview-opt", f"--qview-pipeline=chip={CHIP}", "--emit=ptx"]
-    times = timeit.repeat(
-        lambda: subprocess.run(command, input=source.encode(), stdout=subprocess.PIPE, check=True),
-        number=1,
-        repeat=5,
-    )
-    return statistics.median(times)
-
-
 def main() -> None:
     print(f"Text to PTX for {CHIP}, with f16 results: wall-clock time, the median of 5.")
     print("`qview-opt` includes starting the process. The target is")
@@ -57,7 +47,10 @@ def main() -> None:
         for title, template in (("`@read`", READ), ("`dequantize`", DEQUANTIZE)):
             source = template.replace("SCHEME", scheme.mlir)
             kernels = len(qview.compile(source, CHIP, cache=False).manifest["kernels"])
-            inside, outside = seconds_in_process(source), seconds_from_shell(source)
+            inside, outside = (
+                seconds_in_process(source),
+                time_qview_opt(source, CHIP, "ptx", repeat=5),
+            )
             verdict = "met" if max(inside, outside) <= kernels * TARGET_SECONDS else "missed"
             print(
                 f"| {name} | {title} | {kernels} | {1000 * inside:.0f} | {1000 * outside:.0f}"

@@ -4,9 +4,6 @@ Every QView kernel first runs on the simulator, and must be within the bound of 
 """
 
 import re
-import statistics
-import subprocess
-import timeit
 
 import numpy as np
 import oracle
@@ -14,6 +11,7 @@ import qview
 from oracle import Format
 from support import cutlass_matmul, sass, triton_matmul
 from support.peer_matmul import CASES, CHIP, Peer
+from support.timing import time_qview_opt
 
 HALVES = {"float16": "f16", "bfloat16": "bf16"}
 #: The most instructions for each weight, as stored and repacked, by the bits of a code.
@@ -151,16 +149,6 @@ def verdict(is_met: bool) -> str:
     return "met" if is_met else "missed"
 
 
-def time_to_cubin(source: str) -> float:
-    command = ["qview-opt", f"--qview-pipeline=chip={CHIP}", "--emit=cubin"]
-    times = timeit.repeat(
-        lambda: subprocess.run(command, input=source.encode(), stdout=subprocess.PIPE, check=True),
-        number=1,
-        repeat=3,
-    )
-    return statistics.median(times)
-
-
 def print_compile_times() -> None:
     print("\nSeconds from text to cubin through `qview-opt`, the median of 3. The target is 1.\n")
     print("| Format | `mma16` alone | `wgmma256` alone | M = 16: 3 kernels | Any M: 7 kernels |")
@@ -170,7 +158,7 @@ def print_compile_times() -> None:
         for tokens, named in ("?", ("mma", 16)), ("?", ("wgmma", 256)), ("16", ()), ("?", ()):
             attributes = f"{{schedule = {qview.Schedule(*named).mlir}}}" if named else ""
             source = SOURCE.format(tokens=tokens, half="f16", view=view, attributes=attributes)
-            seconds = time_to_cubin(source)
+            seconds = time_qview_opt(source, CHIP, "cubin", repeat=3)
             cells.append(f"{seconds:.2f}, {verdict(seconds <= 1)}")
         print(f"| {case} | {' | '.join(cells)} |")
 
