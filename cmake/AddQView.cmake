@@ -3,9 +3,19 @@
 include_directories(${PROJECT_SOURCE_DIR}/include)
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 
-# The MLIR and LLVM libraries that the compiler links.
+# Debian's static targets depend on the shared LLVM, so name the archives themselves. lld takes
+# only the members that it needs, in any order.
+file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+list(FILTER archives EXCLUDE REGEX "libMLIRCAPI")
+add_library(QViewUpstreamArchives INTERFACE)
+target_link_libraries(QViewUpstreamArchives INTERFACE ${archives} z zstd)
+
+# The MLIR and LLVM libraries that the compiler links: the shared ones, unless the program or
+# library at the end of the chain has the property QVIEW_OWN_LLVM.
+set(own_llvm $<BOOL:$<TARGET_PROPERTY:QVIEW_OWN_LLVM>>)
 add_library(QViewUpstream INTERFACE)
-target_link_libraries(QViewUpstream INTERFACE MLIR LLVM)
+set_target_properties(QViewUpstream PROPERTIES INTERFACE_LINK_LIBRARIES
+  "$<BUILD_INTERFACE:$<IF:${own_llvm},QViewUpstreamArchives,MLIR;LLVM>>;$<INSTALL_INTERFACE:MLIR;LLVM>")
 
 function(qview_set_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-unused-parameter)

@@ -9,8 +9,6 @@
 
 #include "QView-c/Error.h"
 
-#include <stdbool.h>
-
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -52,6 +52,8 @@ typedef struct QViewSchemeOptions {
   MlirType offsetType;
   /// A dense array of f32.
   MlirAttribute table;
+  /// Of zero points that are floats, in place of `storesZeros`.
+  MlirType floatZeroType;
 } QViewSchemeOptions;
 
 /// `global` is "none", "mul" or "div".

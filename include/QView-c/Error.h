@@ -8,11 +8,15 @@
 // otherwise the caller's to destroy. Strings end in a NUL, and live as long as
 // the object that gave them. Every function is thread safe.
 //
+// A failed call sets the handle that it would have given to null. A function
+// that cannot fail takes a null handle too, and gives zero or "".
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef QVIEW_C_ERROR_H
 #define QVIEW_C_ERROR_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

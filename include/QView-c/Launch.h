@@ -235,7 +235,7 @@ QViewError *qviewLaunchRaw(const QViewModule *module, const char *name,
 
 /// {"device": "sim", "variants": [the name of the one that each step took],
 ///  "launches": [{"kernel", "grid", "block", "warnings", "counters"}]};
-/// see docs/runtime.md.
+/// see docs/c.md.
 const char *qviewTraceGetJson(const QViewTrace *trace);
 /// The counters and a roofline estimate, as `qview-run --profile` prints them.
 const char *qviewTraceGetProfile(const QViewTrace *trace);

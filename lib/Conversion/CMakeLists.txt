@@ -1,5 +1,6 @@
 add_subdirectory(QViewToArith)
 add_subdirectory(QViewToGPU)
+add_subdirectory(QViewToLinalg)
 add_subdirectory(QViewToNVGPU)
 add_subdirectory(QViewToNVVM)
 add_subdirectory(ScalarsToNVVM)

@@ -405,8 +405,11 @@ std::vector<ParameterSpec> SignatureReader::parameters(const JsonCursor &json,
 
 TensorMapSpec SignatureReader::tensorMap(const JsonCursor &json) const {
   TensorMapSpec map;
-  map.buffer =
-      findBuffer(json["argument"], json["buffer"].string()).value_or(0);
+  if (json["workspace"].isNull())
+    map.buffer =
+        findBuffer(json["argument"], json["buffer"].string()).value_or(0);
+  else
+    map.workspace = json["workspace"].indexBelow(signature.workspaces.size());
   map.type = readMap(json);
   map.shape = expressions(json["shape"], map.type.rank());
   map.strides = expressions(json["strides"], map.type.rank());

@@ -54,6 +54,8 @@ private:
   const runtime::Module &module;
   /// Only those that the launches take.
   std::map<unsigned, Workspace> workspaces;
+  /// Where each of them stands among the call's buffers.
+  std::map<unsigned, unsigned> workspaceBuffers;
   SmallVector<PlannedLaunch, 2> launches;
 };
 } // namespace
@@ -114,8 +116,9 @@ Expected<TensorMap> Plan::describeMap(const TensorMapSpec &spec) const {
   if (Error error = call.evaluate(spec.strides, strides))
     return error;
   QViewIm2col window = {};
-  QViewTensorMap map =
-      spec.type.describe(*call.buffers[spec.buffer].source, window);
+  QViewTensorMap map = spec.type.describe(
+      spec.workspace ? QViewBuffer() : *call.buffers[spec.buffer].source,
+      window);
   map.buffer.rank = shape.size();
   map.buffer.shape = shape.data();
   map.buffer.strides = strides.data();
@@ -145,10 +148,14 @@ Error Plan::addLaunches(const Variant &variant) {
     return Error::success();
   // Copies without TMA take no descriptor, but have the same limits.
   for (const TensorMapSpec &map : variant.tensorMaps) {
-    Buffer &base = call.buffers[map.buffer];
     if (Error error = describeMap(map).takeError())
-      return about(base.name(), std::move(error));
-    base.alignment = std::max(base.alignment, tensorMapAlignment);
+      return about(map.workspace ? "a workspace"
+                                 : call.buffers[map.buffer].name(),
+                   std::move(error));
+    if (map.workspace)
+      continue;
+    uint32_t &alignment = call.buffers[map.buffer].alignment;
+    alignment = std::max(alignment, tensorMapAlignment);
   }
   return Error::success();
 }
@@ -260,8 +267,9 @@ Error Plan::appendParameter(Parameters &parameters, const ParameterSpec &spec,
   case Source::VariantMap: {
     const TensorMapSpec &planned = launch.tensorMaps[spec.index];
     Expected<TensorMap> map = describeMap(planned);
-    return map ? appendTensorMap(parameters, device, *map,
-                                 call.buffers[planned.buffer])
+    unsigned base = planned.workspace ? workspaceBuffers.at(*planned.workspace)
+                                      : planned.buffer;
+    return map ? appendTensorMap(parameters, device, *map, call.buffers[base])
                : map.takeError();
   }
   }
@@ -272,13 +280,19 @@ Error Plan::appendParameter(Parameters &parameters, const ParameterSpec &spec,
 Error Plan::allocateWorkspaces(Device &device, void *stream) {
   for (const PlannedLaunch &launch : launches)
     for (const ParameterSpec &spec : launch.parameters) {
-      if (spec.source != Source::Workspace || workspaces.contains(spec.index))
+      std::optional<unsigned> number;
+      if (spec.source == Source::Workspace)
+        number = spec.index;
+      if (spec.source == Source::VariantMap)
+        number = launch.tensorMaps[spec.index].workspace;
+      if (!number ||
+          !workspaceBuffers.emplace(*number, call.buffers.size()).second)
         continue;
       Expected<int64_t> bytes =
-          call.evaluate(call.signature.workspaces[spec.index]);
+          call.evaluate(call.signature.workspaces[*number]);
       if (!bytes)
         return bytes.takeError();
-      if (Error error = workspaces.try_emplace(spec.index, device, stream)
+      if (Error error = workspaces.try_emplace(*number, device, stream)
                             .first->second.allocate(*bytes)
                             .moveInto(call.buffers.emplace_back()))
         return error;

@@ -11,11 +11,13 @@ add_qview_library(QViewTarget
   InlineCalls.cpp
   KernelAbi.cpp
   LowerKernelAbi.cpp
+  LowerLaunches.cpp
   Manifest/Arguments.cpp
   Manifest/Expression.cpp
   Manifest/HostValue.cpp
   Manifest/KernelCall.cpp
   Manifest/LaunchPlan.cpp
+  Manifest/PlanValues.cpp
   Manifest/WriteManifest.cpp
   Pipeline.cpp
   Registration.cpp
@@ -23,8 +25,10 @@ add_qview_library(QViewTarget
   SimplifyVectors.cpp
   Toolkit.cpp
   USES_MLIR
-  LINK QViewChip QViewTransforms QViewToArith QViewToGPU QViewToNVGPU QViewToNVVM
+  LINK QViewChip QViewTransforms QViewToArith QViewToGPU QViewToLinalg QViewToNVGPU QViewToNVVM
     ScalarsToNVVM)
+add_subdirectory(InlineDecode)
+add_subdirectory(Iree)
 
 # Set-up installs ptxas and libdevice into .venv.
 file(GLOB toolkit ${PROJECT_SOURCE_DIR}/.venv/lib/python*/site-packages/nvidia/cu13)

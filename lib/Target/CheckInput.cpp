@@ -16,6 +16,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Support/Regex.h"
 
 namespace qview {
@@ -121,6 +122,10 @@ static LogicalResult checkDeviceOp(Operation *op) {
     return op->emitOpError(
         "runs on the host, but stands in a gpu.module; move it to a "
         "func.func outside");
+  if (isa<arith::ScalingExtFOp>(op))
+    return op->emitOpError(
+        "must become a decode first; add --upstream-to-qview, whose remarks "
+        "say what it leaves");
   if (isa<gpu::DynamicSharedMemoryOp>(op))
     return op->emitOpError(
         "is not supported; declare a 'workgroup' buffer on the kernel, "
@@ -274,6 +279,9 @@ static LogicalResult checkTopLevelOp(Operation *op, const Chip &chip,
                                      bool cpAsync) {
   if (auto module = dyn_cast<gpu::GPUModuleOp>(op))
     return checkDeviceModule(module, chip, cpAsync);
+  if (auto global = dyn_cast<memref::GlobalOp>(op);
+      global && global.getConstant() && global.isPrivate())
+    return success();
   auto function = dyn_cast<func::FuncOp>(op);
   if (!function)
     return op->emitOpError(
@@ -286,6 +294,75 @@ static LogicalResult checkTopLevelOp(Operation *op, const Chip &chip,
                      .wasInterrupted());
 }
 
+//===----------------------------------------------------------------------===//
+// Host code that is kept
+//===----------------------------------------------------------------------===//
+
+static bool launchesKernels(Operation *op) {
+  return isa<DequantizeOp, MatmulOp, QuantizeOp, RepackOp, gpu::LaunchFuncOp>(
+      op);
+}
+
+/// Only a warning, since a host may link an allocator of managed memory.
+static void checkNoKernelTakes(Operation *hostMemory) {
+  Operation *launch = nullptr;
+  SetVector<Operation *> users(llvm::from_range, hostMemory->getUsers());
+  for (size_t next = 0; next < users.size(); ++next) {
+    Operation *user = users[next];
+    if (isa<gpu::HostRegisterOp>(user))
+      return;
+    if (launchesKernels(user))
+      launch = user;
+    else if (isa<ViewLikeOpInterface, MakeQuantizedViewOp, MakeViewOp,
+                 ReinterpretOp, TensorMapCreateOp, WithLayoutOp, WithScaleOp>(
+                 user))
+      users.insert_range(user->getResult(0).getUsers());
+  }
+  if (launch)
+    emitWarning(hostMemory->getLoc())
+        << "'" << hostMemory->getName() << "' gives host memory, but '"
+        << launch->getName()
+        << "' uses it on the GPU; use gpu.alloc, or remove 'keep-host'";
+}
+
+static LogicalResult checkKeptOp(Operation *op) {
+  if (isa<memref::AllocOp, memref::AllocaOp, memref::GetGlobalOp>(op) &&
+      !isa<VariantsOp>(op->getParentOp()))
+    checkNoKernelTakes(op);
+  if (!isa_and_present<QViewDialect>(op->getDialect()) || launchesKernels(op) ||
+      isa<BytesOp, LenOp, MakeQuantizedViewOp, MakeViewOp, RankOp,
+          ReinterpretOp, ShapeOp, TensorMapCreateOp, VariantsOp, WithLayoutOp,
+          WithScaleOp>(op))
+    return success();
+  if (isa<TensorDequantizeOp, TensorMatmulOp, TensorQuantizeOp>(op))
+    return op->emitOpError(
+        "works on tensors, and a host that is kept chooses their memory; "
+        "bufferize first, as --qview-bufferize-functions does, or remove "
+        "'keep-host'");
+  return op->emitOpError("runs on the GPU; move it into a kernel");
+}
+
+/// A host that is kept may hold any op of another dialect.
+static LogicalResult checkKeptCode(Operation *root, const Chip &chip,
+                                   bool cpAsync) {
+  if (auto module = dyn_cast<gpu::GPUModuleOp>(root))
+    return checkDeviceModule(module, chip, cpAsync);
+  WalkResult result =
+      root->walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
+        if (isa<gpu::GPUModuleOp>(op))
+          return op->emitOpError("must stand at the top level; move it there");
+        if (isa<gpu::LaunchOp>(op))
+          return op->emitOpError("must become a kernel first; run upstream's "
+                                 "--gpu-kernel-outlining");
+        if (launchesKernels(op) && !isa<gpu::LaunchFuncOp>(op) &&
+            !isa<func::FuncOp>(root))
+          return op->emitOpError("must stand in a func.func at the top level");
+        return failure(failed(checkKeptOp(op)) ||
+                       failed(checkChip(op, chip, cpAsync)));
+      });
+  return failure(result.wasInterrupted());
+}
+
 namespace {
 struct CheckInputPass : qview::impl::CheckInputPassBase<CheckInputPass> {
   using Base::Base;
@@ -294,8 +371,9 @@ struct CheckInputPass : qview::impl::CheckInputPassBase<CheckInputPass> {
     const Chip *target = findChipFor(getOperation(), chip);
     if (!target)
       return signalPassFailure();
+    auto *check = keepHost ? checkKeptCode : checkTopLevelOp;
     for (Operation &op : getOperation().getOps())
-      if (failed(checkTopLevelOp(&op, *target, cpAsync)))
+      if (failed(check(&op, *target, cpAsync)))
         signalPassFailure();
     markAllAnalysesPreserved();
   }

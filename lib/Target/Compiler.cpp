@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "QView/Target/Compiler.h"
+#include "Diagnostics.h"
 #include "QView/Target/Emit.h"
 #include "QView/Target/Passes.h"
 #include "QView/Target/Registration.h"
@@ -46,7 +47,7 @@ static CompileDiagnostic describe(const Diagnostic &diagnostic,
   return {std::string(sourceName), 0, 0, diagnostic.str()};
 }
 
-static LogicalResult compileInto(CompileResult &result,
+static LogicalResult compileInto(std::string &ptx, std::string &manifest,
                                  const llvm::SourceMgr &sources,
                                  MLIRContext &context,
                                  const CompileOptions &options,
@@ -61,11 +62,11 @@ static LogicalResult compileInto(CompileResult &result,
   if (failed(passes.run(*module)))
     return failure();
 
-  FailureOr<std::string> ptx = emitPtx(*module);
-  if (failed(ptx))
+  FailureOr<std::string> emitted = emitPtx(*module);
+  if (failed(emitted))
     return failure();
-  result.ptx = std::move(*ptx);
-  result.manifest = *emitManifest(*module);
+  ptx = std::move(*emitted);
+  manifest = *emitManifest(*module);
   return success();
 }
 
@@ -73,6 +74,22 @@ CompileResult qview::compile(std::string_view source,
                              std::string_view sourceName,
                              const CompileOptions &options,
                              const StageObserver &observer) {
+  std::string ptx, manifest;
+  CompileResult result = collectDiagnostics(
+      source, sourceName,
+      [&](const llvm::SourceMgr &sources, MLIRContext &context) {
+        return compileInto(ptx, manifest, sources, context, options, observer);
+      });
+  if (result.errors.empty()) {
+    result.ptx = std::move(ptx);
+    result.manifest = std::move(manifest);
+  }
+  return result;
+}
+
+CompileResult qview::collectDiagnostics(
+    std::string_view source, std::string_view sourceName,
+    function_ref<LogicalResult(const llvm::SourceMgr &, MLIRContext &)> work) {
   DialectRegistry registry;
   registerDialects(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
@@ -92,12 +109,7 @@ CompileResult qview::compile(std::string_view source,
     return failure();
   });
 
-  if (succeeded(compileInto(result, sources, context, options, observer)) &&
-      result.errors.empty())
-    return result;
-  result.ptx.clear();
-  result.manifest.clear();
-  if (result.errors.empty())
+  if (failed(work(sources, context)) && result.errors.empty())
     emitError(UnknownLoc::get(&context),
               "an upstream pass failed without saying why");
   return result;

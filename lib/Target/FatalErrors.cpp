@@ -10,11 +10,16 @@
 //===----------------------------------------------------------------------===//
 
 #include "FatalErrors.h"
+#include "QView/Target/Compiler.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/ErrorHandling.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <csetjmp>
 #include <mutex>
+#include <pthread.h>
+#include <sys/mman.h>
 
 static thread_local std::jmp_buf *landing = nullptr;
 static thread_local std::string caughtMessage;
@@ -35,12 +40,68 @@ qview::catchFatalError(llvm::function_ref<void()> work) {
                  [] { llvm::install_fatal_error_handler(handleFatalError); });
 
   std::jmp_buf here;
-  landing = &here;
-  if (setjmp(here) != 0) {
-    landing = nullptr;
+  llvm::SaveAndRestore innermost(landing, &here);
+  if (setjmp(here) != 0)
     return std::move(caughtMessage);
-  }
   work();
-  landing = nullptr;
   return std::nullopt;
+}
+
+namespace {
+struct Job {
+  const std::function<void()> &work;
+  std::optional<std::string> problem;
+};
+} // namespace
+
+static void *runJob(void *context) {
+  Job &job = *static_cast<Job *>(context);
+  try {
+    job.problem = qview::catchFatalError(job.work);
+  } catch (const std::bad_alloc &) {
+    // Short enough to need no memory.
+    job.problem = "out of memory";
+  } catch (const std::exception &exception) {
+    job.problem = exception.what();
+  }
+  return nullptr;
+}
+
+std::optional<std::string>
+qview::runIsolated(size_t inputBytes, const std::function<void()> &work) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::install_bad_alloc_error_handler(
+        [](void *, const char *, bool) { throw std::bad_alloc(); });
+  });
+
+  // MLIR parses, prints and verifies by recursion, and each byte may open a
+  // level. Only the pages that are reached take memory.
+  constexpr size_t leastBytes = 64 << 20, bytesPerLevel = 2048;
+  constexpr size_t guardBytes = 1 << 16;
+  size_t size =
+      llvm::SaturatingMultiplyAdd(inputBytes, bytesPerLevel, leastBytes);
+  void *stack =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (stack == MAP_FAILED)
+    return "no room for a stack of " + std::to_string(size >> 20) + " MiB";
+  llvm::scope_exit unmap([&] { munmap(stack, size); });
+  mprotect(stack, guardBytes, PROT_NONE);
+
+  Job job = {work, std::nullopt};
+  pthread_t thread;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstack(&attributes, stack, size);
+  int error = pthread_create(&thread, &attributes, runJob, &job);
+  pthread_attr_destroy(&attributes);
+  if (error)
+    return "cannot start a thread: " + std::generic_category().message(error);
+  // A cancelled caller would take the stack from under the job.
+  int cancellation = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+  pthread_join(thread, nullptr);
+  pthread_setcancelstate(cancellation, &cancellation);
+  return std::move(job.problem);
 }

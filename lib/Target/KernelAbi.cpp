@@ -75,7 +75,9 @@ LogicalResult qview::verifyArgumentType(Type type, Location loc) {
   } else if (auto memref = dyn_cast<MemRefType>(type)) {
     isGlobal = getMemorySpace(memref) == MemorySpace::Global;
     Type element = memref.getElementType();
-    if (!memref.isStrided() || !(isScalar(element) || element.isInteger(8)))
+    if (!memref.isStrided() ||
+        !(isScalar(element) || element.isInteger(8) ||
+          (element.isSignlessInteger() && isCodeType(element))))
       return emitError(loc)
              << "a memref argument is strided and holds floats, or integers of "
                 "8 to 64 bits, got "

@@ -29,8 +29,13 @@ struct KernelParameter {
 /// What a kernel takes for each tensor map.
 struct MapParameters {
   explicit MapParameters(mlir::gpu::GPUFuncOp kernel);
+  /// As with the option `cp-async`.
+  static MapParameters withoutDescriptor() { return {}; }
 
-  bool descriptor, array;
+  bool descriptor = false, array = true;
+
+private:
+  MapParameters() = default;
 };
 
 /// The parameters for one argument, in order. The type must be verified.

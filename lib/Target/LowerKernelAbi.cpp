@@ -142,6 +142,11 @@ static LLVM::LLVMFuncOp declareEntry(ImplicitLocOpBuilder &b,
             attr.getNameDialect()))
       entry->setAttr(attr.getName(), attr.getValue());
   entry->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
+  // A host that is kept must ask for it at each launch.
+  StringRef shared = QViewDialect::DynamicSharedBytesAttrHelper::getNameStr();
+  if (auto bytes = kernel->getAttrOfType<IntegerAttr>(shared);
+      bytes && bytes.getInt() != 0)
+    entry->setAttr(shared, bytes);
 
   auto *gpu = b.getContext()->getLoadedDialect<gpu::GPUDialect>();
   if (DenseI32ArrayAttr block = kernel.getKnownBlockSizeAttr()) {

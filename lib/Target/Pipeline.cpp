@@ -26,14 +26,21 @@ using namespace qview;
 /// Ends with all that the manifest tells known, and the views' types still in
 /// place.
 static void addPlanningPasses(OpPassManager &passes,
-                              const CompileOptions &options) {
+                              const CompileOptions &options, HostCode host) {
   const std::string &chip = options.chip;
-  passes.addPass(createCheckInputPass({chip, options.cpAsync}));
-  passes.addPass(createRaiseCastsPass());
-  passes.addPass(createQViewToGPUPass({chip, options.cpAsync}));
+  bool keepsHost = host == HostCode::Kept;
+  auto allButKeptCode = [&]() -> OpPassManager & {
+    return keepsHost ? passes.nest<gpu::GPUModuleOp>() : passes;
+  };
+  if (!keepsHost)
+    passes.addPass(createBufferizeFunctionsPass());
+  passes.addPass(createCheckInputPass({chip, options.cpAsync, keepsHost}));
+  allButKeptCode().addPass(createRaiseCastsPass());
+  passes.addPass(keepsHost ? createExpandKeptOpsPass({chip, options.cpAsync})
+                           : createQViewToGPUPass({chip, options.cpAsync}));
   passes.addPass(createGatherKernelsPass());
-  passes.addPass(createInlineCallsPass());
-  passes.addPass(createSymbolDCEPass());
+  allButKeptCode().addPass(createInlineCallsPass());
+  allButKeptCode().addPass(createSymbolDCEPass());
 
   OpPassManager &device = passes.nest<gpu::GPUModuleOp>();
   device.addPass(createLowerAffinePass());
@@ -42,7 +49,8 @@ static void addPlanningPasses(OpPassManager &passes,
   device.addPass(createAllocateSharedPass({chip}));
   device.addPass(createCheckAlignmentPass());
   device.addPass(createChooseMapParametersPass({options.cpAsync}));
-  passes.addPass(createWriteManifestPass({chip}));
+  if (!keepsHost)
+    passes.addPass(createWriteManifestPass({chip}));
 }
 
 static void addQViewLowerings(OpPassManager &device,
@@ -73,13 +81,17 @@ static void addUpstreamLowerings(OpPassManager &device) {
   device.addPass(createReconcileUnrealizedCastsPass());
 }
 
-void qview::buildPipeline(OpPassManager &passes,
-                          const CompileOptions &options) {
-  addPlanningPasses(passes, options);
+void qview::buildPipeline(OpPassManager &passes, const CompileOptions &options,
+                          HostCode host) {
+  addPlanningPasses(passes, options, host);
   OpPassManager &device = passes.nest<gpu::GPUModuleOp>();
   addQViewLowerings(device, options);
   addUpstreamLowerings(device);
   device.addPass(createSealModulePass({options.chip}));
+  if (host == HostCode::Kept) {
+    passes.addPass(createExpandViewsPass());
+    passes.addPass(createLowerLaunchesPass({options.cpAsync}));
+  }
   if (options.lineInfo)
     passes.addPass(LLVM::createDIScopeForLLVMFuncOpPass(
         {LLVM::DIEmissionKind::DebugDirectivesOnly}));

@@ -24,10 +24,33 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 
+#include "QView/Dialect/Transforms/TensorInterfaces.h"
+#include "mlir/Dialect/Affine/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/Arith/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/Arith/Transforms/BufferizableOpInterfaceImpl.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Transforms/FuncBufferizableOpInterfaceImpl.h"
+#include "mlir/Dialect/ControlFlow/Transforms/BufferizableOpInterfaceImpl.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Index/IR/IndexDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/Linalg/Transforms/BufferizableOpInterfaceImpl.h"
+#include "mlir/Dialect/Linalg/Transforms/SubsetInsertionOpInterfaceImpl.h"
+#include "mlir/Dialect/MemRef/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/Quant/IR/Quant.h"
+#include "mlir/Dialect/Quant/Transforms/Passes.h"
+#include "mlir/Dialect/SCF/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/SCF/Transforms/BufferizableOpInterfaceImpl.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Tensor/IR/TensorInferTypeOpInterfaceImpl.h"
+#include "mlir/Dialect/Tensor/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/Tensor/Transforms/BufferizableOpInterfaceImpl.h"
+#include "mlir/Dialect/Tensor/Transforms/SubsetInsertionOpInterfaceImpl.h"
+#include "mlir/Dialect/Vector/Transforms/BufferizableOpInterfaceImpl.h"
+#include "mlir/Dialect/Vector/Transforms/SubsetOpInterfaceImpl.h"
 
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -48,7 +71,37 @@
 
 using namespace mlir;
 
+/// An op that lacks an interface which its dialect promises would abort.
+static void registerTensorDialects(DialectRegistry &registry) {
+  registry.insert<bufferization::BufferizationDialect, linalg::LinalgDialect,
+                  quant::QuantDialect, tensor::TensorDialect>();
+  qview::registerBufferizableOpInterfaceExternalModels(registry);
+  qview::registerTilingInterfaceExternalModels(registry);
+
+  arith::registerBufferizableOpInterfaceExternalModels(registry);
+  bufferization::func_ext::registerBufferizableOpInterfaceExternalModels(
+      registry);
+  cf::registerBufferizableOpInterfaceExternalModels(registry);
+  linalg::registerBufferizableOpInterfaceExternalModels(registry);
+  scf::registerBufferizableOpInterfaceExternalModels(registry);
+  tensor::registerBufferizableOpInterfaceExternalModels(registry);
+  vector::registerBufferizableOpInterfaceExternalModels(registry);
+
+  linalg::registerSubsetOpInterfaceExternalModels(registry);
+  tensor::registerInferTypeOpInterfaceExternalModels(registry);
+  tensor::registerSubsetOpInterfaceExternalModels(registry);
+  vector::registerSubsetOpInterfaceExternalModels(registry);
+
+  affine::registerValueBoundsOpInterfaceExternalModels(registry);
+  arith::registerValueBoundsOpInterfaceExternalModels(registry);
+  linalg::registerValueBoundsOpInterfaceExternalModels(registry);
+  memref::registerValueBoundsOpInterfaceExternalModels(registry);
+  scf::registerValueBoundsOpInterfaceExternalModels(registry);
+  tensor::registerValueBoundsOpInterfaceExternalModels(registry);
+}
+
 void qview::registerDialects(DialectRegistry &registry) {
+  registerTensorDialects(registry);
   registry.insert<QViewDialect, affine::AffineDialect, arith::ArithDialect,
                   cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect,
                   index::IndexDialect, LLVM::LLVMDialect, math::MathDialect,
@@ -76,6 +129,7 @@ void qview::registerDialects(DialectRegistry &registry) {
 static void registerUpstreamPasses() {
   LLVM::registerDIScopeForLLVMFuncOpPass();
   memref::registerExpandStridedMetadataPass();
+  quant::registerStripFuncQuantTypesPass();
   registerCanonicalizerPass();
   registerConvertGpuOpsToNVVMOpsPass();
   registerConvertNVGPUToNVVMPassPass();
@@ -102,6 +156,10 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<bool> cpAsync{
       *this, "cp-async",
       llvm::cl::desc("Copy tiles with cp.async and plain stores, not TMA")};
+  Option<bool> keepHost{
+      *this, "keep-host",
+      llvm::cl::desc(
+          "Leave the host's code to upstream's passes, with no manifest")};
 };
 } // namespace
 
@@ -116,8 +174,10 @@ void qview::registerPasses() {
         "qview-pipeline",
         "Lower QView programs to LLVM and NVVM ops, and a manifest",
         [](OpPassManager &passes, const PipelineOptions &options) {
-          buildPipeline(passes, {options.chip, options.portable,
-                                 options.lineInfo, options.cpAsync});
+          buildPipeline(passes,
+                        {options.chip, options.portable, options.lineInfo,
+                         options.cpAsync},
+                        options.keepHost ? HostCode::Kept : HostCode::Planned);
         });
   });
 }

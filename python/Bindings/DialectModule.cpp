@@ -126,12 +126,14 @@ struct SchemeAttr : PyConcreteAttribute<SchemeAttr> {
            const PyType &scale, const std::optional<std::string> &globalOp,
            const SchemeAttr *scaleScheme, bool storesZeros, int64_t zeroBias,
            const PyType *offset, const std::optional<std::vector<float>> &table,
-           DefaultingPyLocation loc) {
+           const PyType *floatZero, DefaultingPyLocation loc) {
           QViewSchemeOptions options = {orNull(scaleScheme),
                                         storesZeros,
                                         zeroBias,
                                         offset ? offset->get() : MlirType{},
-                                        {}};
+                                        {},
+                                        floatZero ? floatZero->get()
+                                                  : MlirType{}};
           if (table)
             options.table = mlirDenseF32ArrayGet(
                 loc->getContext()->get(), std::ssize(*table), table->data());
@@ -143,13 +145,14 @@ struct SchemeAttr : PyConcreteAttribute<SchemeAttr> {
         "global_op"_a = nb::none(), nb::kw_only(),
         "scale_scheme"_a = nb::none(), "stores_zeros"_a = false,
         "zero_bias"_a = 0, "offset_type"_a = nb::none(), "table"_a = nb::none(),
-        "loc"_a = nb::none());
+        "float_zero_type"_a = nb::none(), "loc"_a = nb::none());
     using Options = QViewSchemeOptions;
     auto *options = qviewSchemeAttrGetOptions;
     defineProperty(c, "scale_scheme", options, &Options::scaleScheme);
     defineProperty(c, "stores_zeros", options, &Options::storesZeros);
     defineProperty(c, "zero_bias", options, &Options::zeroBias);
     defineProperty(c, "offset_type", options, &Options::offsetType);
+    defineProperty(c, "float_zero_type", options, &Options::floatZeroType);
     defineProperty(c, "table", options, &Options::table);
     defineProperty(c, "element_type", qviewSchemeAttrGetElementType);
     defineProperty(c, "block", qviewSchemeAttrGetBlock);

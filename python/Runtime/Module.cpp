@@ -7,6 +7,7 @@
 #include "Arguments.h"
 
 #include "QView-c/Element.h"
+#include "QView-c/InlineDecode.h"
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
@@ -217,6 +218,23 @@ static nb::str readNote(const char *topic) {
   return decode(note);
 }
 
+/// The PTX, the number of results, and each input's name, type and registers.
+static nb::tuple inlineDecode(const char *scheme, const char *result,
+                              int64_t lanes, int64_t runs, uint32_t sm) {
+  QViewInlineDecode *made;
+  runUnlocked([&] {
+    return qviewInlineDecodeCreate(scheme, result, lanes, runs, sm, &made);
+  });
+  Owned<QViewInlineDecode> owner(made, qviewInlineDecodeDestroy);
+  nb::list inputs;
+  for (size_t i = 0; i < qviewInlineDecodeGetNumInputs(made); ++i) {
+    auto [name, type, registers] = qviewInlineDecodeGetInput(made, i);
+    inputs.append(nb::make_tuple(name, type, registers));
+  }
+  return nb::make_tuple(qviewInlineDecodeGetPtx(made),
+                        qviewInlineDecodeGetNumResults(made), inputs);
+}
+
 NB_MODULE(_runtime, m) {
   // Cached kernels live as long as the interpreter.
   nb::set_leak_warnings(false);
@@ -276,5 +294,8 @@ NB_MODULE(_runtime, m) {
   m.def("describe_element", describeElement, "element"_a, "chip"_a);
   m.def("encode", encode, "element"_a, "values"_a, "ties_away"_a, "bits"_a);
   m.def("decode", decodeBits, "element"_a, "bits"_a, "values"_a);
+  m.def("inline_decode", inlineDecode, "scheme"_a, "result"_a, "lanes"_a,
+        "runs"_a, "sm"_a);
+  m.def("compiler_digest", qviewGetCompilerDigest);
   m.def("version", qviewGetVersion);
 }

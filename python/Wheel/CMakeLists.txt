@@ -1,10 +1,6 @@
 # What only the wheel needs: its own copy of MLIR and LLVM, and the tools.
 
-# Debian's static targets depend on the shared LLVM, so name the archives themselves. lld takes
-# only the members that it needs, in any order.
-file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
-list(FILTER archives EXCLUDE REGEX "libMLIRCAPI")
-set_target_properties(QViewUpstream PROPERTIES INTERFACE_LINK_LIBRARIES "${archives};z;zstd")
+set_target_properties(QViewUpstream PROPERTIES INTERFACE_LINK_LIBRARIES QViewUpstreamArchives)
 target_link_options(QViewPythonLibrary PRIVATE
   LINKER:--gc-sections LINKER:--icf=safe LINKER:--as-needed)
 

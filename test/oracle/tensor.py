@@ -25,6 +25,8 @@ class Format:
     table: tuple[float, ...] | None = None
     # Of quantized scales, whose type is then float32.
     scale_format: "Format | None" = None
+    # The type of stored zero points that are floats, not codes.
+    float_zero: str | None = None
 
     @property
     def bits(self) -> int:
@@ -84,7 +86,7 @@ class Tensor:
     global_scale: float | None = None
     # One factor that stands for every level.
     whole_scale: float | None = None
-    # In the scales' shape: codes, and numbers of the offset type.
+    # In the scales' shape: codes or float zero points, and numbers of the offset type.
     zeros: Array | None = None
     offsets: Array | None = None
     # What the scales were dequantized from.
@@ -110,6 +112,8 @@ class Tensor:
         points = np.full(self.shape, self.format.zero_bias, np.float32)
         if self.zeros is None:
             return points
+        if self.format.float_zero:
+            return round_to(self.zeros, "float32")[self.format.block_index(self.shape)]
         stored = decode(self.zeros, self.format.element)[self.format.block_index(self.shape)]
         return stored + points if self.format.zero_bias else stored
 
@@ -124,7 +128,7 @@ class Tensor:
                 values = np.array(format.table, np.float32)[self.codes]
             else:
                 values = decode(self.codes, format.element)
-            if format.stores_zeros or format.zero_bias:
+            if format.stores_zeros or format.zero_bias or format.float_zero:
                 values = values - self.zero_points()
             values = values * self.effective_scales()
             if format.offset:

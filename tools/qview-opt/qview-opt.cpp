@@ -10,6 +10,8 @@
 
 #include "QView/Target/Compiler.h"
 #include "QView/Target/Emit.h"
+#include "QView/Target/InlineDecode.h"
+#include "QView/Target/Iree.h"
 #include "QView/Target/Registration.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
@@ -20,13 +22,33 @@
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Regex.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace mlir;
 
 namespace {
-enum class Output { Mlir, Ptx, Cubin, Manifest };
+enum class Output { Mlir, Ptx, Cubin, Manifest, CudaHeader, Iree };
+} // namespace
 
+static FailureOr<std::string> emit(Output kind, ModuleOp module) {
+  switch (kind) {
+  case Output::Ptx:
+    return qview::emitPtx(module);
+  case Output::Cubin:
+    return qview::emitCubin(module);
+  case Output::Manifest:
+    return qview::emitManifest(module);
+  case Output::Iree:
+    return qview::emitIreeExecutable(module);
+  case Output::Mlir:
+  case Output::CudaHeader:
+    break;
+  }
+  llvm_unreachable("not an output of a lowered module");
+}
+
+namespace {
 /// As the last pass, this gets the driver's handling of diagnostics and split
 /// input.
 class EmitPass : public PassWrapper<EmitPass, OperationPass<ModuleOp>> {
@@ -36,10 +58,7 @@ public:
   EmitPass(Output kind, raw_ostream &stream) : kind(kind), stream(stream) {}
 
   void runOnOperation() override {
-    auto emit = kind == Output::Ptx     ? qview::emitPtx
-                : kind == Output::Cubin ? qview::emitCubin
-                                        : qview::emitManifest;
-    FailureOr<std::string> text = emit(getOperation());
+    FailureOr<std::string> text = emit(kind, getOperation());
     if (failed(text))
       return signalPassFailure();
     if (kind != Output::Manifest) {
@@ -65,9 +84,44 @@ static int fail(const Twine &message) {
   return EXIT_FAILURE;
 }
 
+/// A header comes from the schemes of the source, which no pass may lower
+/// first. So `--qview-pipeline` only gives its options.
+static LogicalResult writeHeader(StringRef source, StringRef name,
+                                 const MlirOptMainConfig &config,
+                                 DialectRegistry &registry,
+                                 raw_ostream &stream) {
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  PassManager passes(&context, ModuleOp::getOperationName(),
+                     PassManager::Nesting::Implicit);
+  if (failed(config.setupPassPipeline(passes)))
+    return failure();
+  std::string pipeline;
+  llvm::raw_string_ostream printer(pipeline);
+  passes.printAsTextualPipeline(printer);
+
+  std::optional<qview::CompileOptions> options;
+  SmallVector<StringRef> found;
+  if (llvm::Regex("qview-lower-scalars[{]chip=([^ ]*) portable=(true|false)")
+          .match(pipeline, &found)) {
+    options = {.chip = found[1].str(), .portable = found[2] == "true"};
+  } else if (!passes.empty()) {
+    fail("--emit=cuda-header runs no passes; leave them out, or name a chip "
+         "with --qview-pipeline=chip=sm_90a");
+    return failure();
+  }
+  std::string header;
+  qview::CompileResult result =
+      qview::compileCudaHeader(source, name, options, header);
+  llvm::errs() << result.log;
+  stream << header;
+  return success(result.errors.empty());
+}
+
 static LogicalResult run(StringRef source, StringRef name, Output kind,
                          DialectRegistry &registry, raw_ostream &stream) {
   MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
+  if (kind == Output::CudaHeader)
+    return writeHeader(source, name, config, registry, stream);
   if (kind != Output::Mlir)
     config.setPassPipelineSetupFn([&, requested = config](PassManager &passes) {
       if (failed(requested.setupPassPipeline(passes)))
@@ -89,8 +143,11 @@ int main(int argc, char **argv) {
           clEnumValN(Output::Mlir, "mlir", "The IR after the passes"),
           clEnumValN(Output::Ptx, "ptx", "PTX text"),
           clEnumValN(Output::Cubin, "cubin", "Machine code, through ptxas"),
-          clEnumValN(Output::Manifest, "manifest",
-                     "How to launch it, as JSON")));
+          clEnumValN(Output::Manifest, "manifest", "How to launch it, as JSON"),
+          clEnumValN(Output::CudaHeader, "cuda-header",
+                     "Each scheme's decode as CUDA __device__ functions"),
+          clEnumValN(Output::Iree, "iree",
+                     "The PTX in a hal.executable.source, for IREE")));
   DialectRegistry registry;
   qview::registerDialects(registry);
   qview::registerPasses();

@@ -18,6 +18,38 @@ def RaiseCastsPass : Pass<"qview-raise-casts"> {
   let dependentDialects = ["::qview::QViewDialect"];
 }
 
+def UpstreamToQViewPass : Pass<"upstream-to-qview"> {
+  let summary = "Raise upstream's ways to dequantize, and fuse them into matmuls";
+  let description = [{
+    Takes `arith.scaling_extf` with a broadcast scale, `quant.dcast`, and a `linalg.generic`
+    that dequantizes in groups. It rewrites one only if every bit of its result is kept,
+    and otherwise says why in a remark. A `linalg.matmul` whose second operand is then a
+    `qview.tensor_dequantize` becomes a `qview.tensor_matmul`.
+  }];
+  let options = [
+    Option<"allowTf32", "allow-tf32", "bool", "false",
+           "Also fuse matmuls of f32, whose operands are then rounded to tf32">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect",
+    "::mlir::vector::VectorDialect", "::qview::QViewDialect"
+  ];
+}
+
+def QViewToLinalgPass : Pass<"qview-to-linalg", "::mlir::ModuleOp"> {
+  let summary = "Lower dequantize, quantize and matmul to linalg, for any target";
+  let description = [{
+    Takes the ops on tensors and those on views. A function's view argument becomes a
+    memref for each buffer, then its known scale and its dynamic numbers.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect",
+    "::mlir::vector::VectorDialect"
+  ];
+}
+
 def QViewToGPUPass : Pass<"qview-to-gpu", "::mlir::ModuleOp"> {
   let summary = "Expand tensor-level ops into kernels and their launches";
   let description = [{

@@ -21,9 +21,17 @@ void populateQViewToArithPatterns(mlir::RewritePatternSet &patterns);
 /// unrealized cast, which `getPackedWords` undoes.
 void populateQViewPackingPatterns(mlir::RewritePatternSet &patterns);
 
+/// As an f32, the value of a code or an 8-bit scale that fills the low bits of
+/// an i32.
+mlir::Value getValueOfCode(mlir::ImplicitLocOpBuilder &b, mlir::Value code,
+                           mlir::Type element);
+
 /// The result of `op`, computed as its definition reads.
 mlir::Value decodePortably(mlir::ImplicitLocOpBuilder &b, DecodeOp op);
-/// The last steps of that, from the f32 products of codes and scales.
+/// The rest of that, from the codes' f32 values less any integer zero points.
+mlir::Value finishDecode(mlir::ImplicitLocOpBuilder &b, DecodeOp op,
+                         mlir::Value values);
+/// Its last steps, from the f32 products of codes and scales.
 mlir::Value addOffsetsAndRound(mlir::ImplicitLocOpBuilder &b, DecodeOp op,
                                mlir::Value products);
 

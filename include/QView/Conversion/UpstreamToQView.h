@@ -7,7 +7,7 @@
 #ifndef QVIEW_CONVERSION_UPSTREAMTOQVIEW_H
 #define QVIEW_CONVERSION_UPSTREAMTOQVIEW_H
 
-#include "mlir/IR/Operation.h"
+#include "mlir/IR/PatternMatch.h"
 #include "mlir/IR/TypeUtilities.h"
 
 namespace qview {
@@ -28,6 +28,11 @@ bool isNumericCast(mlir::Operation *op);
 
 /// Replaces each such cast of a soft float under `root` with `qview.convert`.
 llvm::LogicalResult raiseCasts(mlir::Operation *root);
+
+/// The patterns of `--upstream-to-qview`. One that sees a dequantize, but must
+/// leave it, tells the rewriter's listener why.
+void populateUpstreamToQViewPatterns(mlir::RewritePatternSet &patterns,
+                                     bool allowTf32 = false);
 
 } // namespace qview
 

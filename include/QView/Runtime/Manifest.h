@@ -194,6 +194,8 @@ struct KernelSpec {
 
 struct TensorMapSpec {
   unsigned buffer = 0;
+  /// In place of a buffer.
+  std::optional<unsigned> workspace;
   MapSpec type;
   std::vector<Expression> shape;
   std::vector<Expression> strides;

@@ -12,6 +12,7 @@
 #define QVIEW_TARGET_COMPILER_H
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,6 +55,12 @@ using StageObserver =
 CompileResult compile(std::string_view source, std::string_view sourceName,
                       const CompileOptions &options,
                       const StageObserver &observer = {});
+
+/// Runs `work` on a thread whose stack holds any nesting that `inputBytes` of
+/// text can spell, and waits. Returns the cause if LLVM gives up or an
+/// exception escapes; what `work` was changing must then be abandoned.
+std::optional<std::string> runIsolated(size_t inputBytes,
+                                       const std::function<void()> &work);
 
 /// Drops the mark that some editors put first, which MLIR's parser refuses.
 std::string_view withoutByteOrderMark(std::string_view source);

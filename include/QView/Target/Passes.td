@@ -14,7 +14,10 @@ def CheckInputPass : Pass<"qview-check-input", "::mlir::ModuleOp"> {
   let description = [{
     Runs first, while each op still has the user's location and nothing is folded.
   }];
-  let options = [ChipOption, CpAsyncOption];
+  let options = [
+    ChipOption, CpAsyncOption,
+    Option<"keepHost", "keep-host", "bool", "false", "The host compiles its own code">
+  ];
 }
 
 def GatherKernelsPass : Pass<"qview-gather-kernels", "::mlir::ModuleOp"> {
@@ -62,6 +65,27 @@ def LowerKernelAbiPass : Pass<"qview-lower-kernel-abi", "::mlir::gpu::GPUModuleO
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
     "::mlir::memref::MemRefDialect", "::mlir::NVVM::NVVMDialect"
+  ];
+}
+
+def ExpandKeptOpsPass : Pass<"qview-expand-kept-ops", "::mlir::ModuleOp"> {
+  let summary = "Run --qview-to-gpu for a host that compiles its own code";
+  let description = [{
+    Such a host's globals are its own, so they do not become workspaces as a plan's do.
+  }];
+  let options = [ChipOption, CpAsyncOption];
+}
+
+def LowerLaunchesPass : Pass<"qview-lower-launches", "::mlir::ModuleOp"> {
+  let summary = "Give each gpu.launch_func the parameters of its lowered kernel";
+  let description = [{
+    For a host that compiles its own code. Variants become branches, and only upstream's
+    ops and types remain. Lower the kernels and run `--qview-expand-views` first.
+  }];
+  let options = [CpAsyncOption];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect"
   ];
 }
 

@@ -97,14 +97,18 @@ MlirAttribute qviewSchemeAttrGet(MlirLocation loc, MlirType elementType,
       loc, unwrap(elementType), unwrap(block), unwrap(scaleType), *level,
       unwrap(options.scaleScheme), options.storesZeros, options.zeroBias,
       unwrap(options.offsetType),
-      cast_if_present<DenseF32ArrayAttr>(unwrap(options.table)));
+      cast_if_present<DenseF32ArrayAttr>(unwrap(options.table)),
+      unwrap(options.floatZeroType));
 }
 
 QViewSchemeOptions qviewSchemeAttrGetOptions(MlirAttribute attr) {
   auto scheme = cast<SchemeAttr>(unwrap(attr));
-  return {wrap(scheme.getInnerScheme()), scheme.getStoresZeros(),
-          scheme.getZeroBias(), wrap(scheme.getOffsetType()),
-          wrap(Attribute(scheme.getTable()))};
+  return {wrap(scheme.getInnerScheme()),
+          scheme.getStoresZeros(),
+          scheme.getZeroBias(),
+          wrap(scheme.getOffsetType()),
+          wrap(Attribute(scheme.getTable())),
+          wrap(scheme.getFloatZeroType())};
 }
 
 MlirType qviewSchemeAttrGetElementType(MlirAttribute attr) {

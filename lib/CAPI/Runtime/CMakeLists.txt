@@ -3,6 +3,7 @@ add_qview_library(QViewCAPIRuntime
   Dump.cpp
   Element.cpp
   Error.cpp
+  InlineDecode.cpp
   Launch.cpp
   Module.cpp
 

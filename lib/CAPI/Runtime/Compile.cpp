@@ -115,12 +115,8 @@ static std::optional<CompileKey> findKey(const Request &request) {
 }
 
 static QViewError *compileCached(const Request &request,
+                                 const std::string &textDigest,
                                  std::optional<QViewModule> &module) {
-  std::string textDigest =
-      digestText(request.source, request.sourceName, request.options);
-  if ((module = getMemoryCache().find(textDigest)))
-    return nullptr;
-
   Expected<DiskCache> disk = DiskCache::fromEnvironment();
   if (!disk)
     return capi::wrap(disk.takeError());
@@ -144,29 +140,50 @@ static QViewError *compileCached(const Request &request,
   return nullptr;
 }
 
+static QViewError *findOrCompile(const Request &request,
+                                 std::optional<QViewModule> &module) {
+  size_t length = request.source.size();
+  // A cached module has no stages to show.
+  if (request.skipCache || capi::Dump::isRequested())
+    return capi::isolate(
+        length, [&] { return runCompiler(request, findKey(request), module); });
+  std::string textDigest =
+      digestText(request.source, request.sourceName, request.options);
+  if ((module = getMemoryCache().find(textDigest)))
+    return nullptr;
+  return capi::isolate(
+      length, [&] { return compileCached(request, textDigest, module); });
+}
+
 QViewError *qviewCompile(const char *source, size_t length,
                          const QViewCompileOptions *options,
                          QViewModule **module) {
-  Request request(source, length, options);
-  std::optional<QViewModule> result;
-  // A cached module has no stages to show.
-  if (QViewError *error = request.skipCache || capi::Dump::isRequested()
-                              ? runCompiler(request, findKey(request), result)
-                              : compileCached(request, result))
-    return error;
-  *module = new QViewModule(std::move(*result));
-  return nullptr;
+  auto body = [&]() -> QViewError * {
+    std::optional<QViewModule> result;
+    if (QViewError *error = findOrCompile({source, length, options}, result))
+      return error;
+    *module = new QViewModule(std::move(*result));
+    return nullptr;
+  };
+  return capi::guard(QViewErrorCompile,
+                     {{"source", source}, capi::output("module", module)},
+                     body);
 }
 
 QViewError *qviewKeyCreate(const char *source, size_t length,
                            const QViewCompileOptions *options, QViewKey **key) {
-  Request request(source, length, options);
-  std::optional<CompileKey> found = findKey(request);
-  if (!found)
-    return capi::wrap(
-        compile(request.source, request.sourceName, request.options));
-  *key = new QViewKey{std::move(*found)};
-  return nullptr;
+  auto body = [&]() -> QViewError * {
+    Request request(source, length, options);
+    std::optional<CompileKey> found = findKey(request);
+    if (!found)
+      return capi::wrap(
+          compile(request.source, request.sourceName, request.options));
+    *key = new QViewKey{std::move(*found)};
+    return nullptr;
+  };
+  return capi::guard(QViewErrorCompile,
+                     {{"source", source}, capi::output("key", key)},
+                     [&] { return capi::isolate(length, body); });
 }
 
 static std::string nameNote(const char *topic) {
@@ -174,17 +191,24 @@ static std::string nameNote(const char *topic) {
 }
 
 QViewError *qviewCacheWriteNote(const char *topic, const char *note) {
-  Expected<DiskCache> cache = DiskCache::fromEnvironment();
-  if (cache)
-    cache->insert(nameNote(topic), note);
-  return capi::wrap(cache.takeError());
+  return capi::guard(QViewErrorArgument, {{"topic", topic}, {"note", note}},
+                     [&] {
+                       Expected<DiskCache> cache = DiskCache::fromEnvironment();
+                       if (cache)
+                         cache->insert(nameNote(topic), note);
+                       return capi::wrap(cache.takeError());
+                     });
 }
 
 QViewError *qviewCacheReadNote(const char *topic, char *note, size_t size) {
-  Expected<DiskCache> cache = DiskCache::fromEnvironment();
-  if (cache && size > 0) {
-    std::string found = cache->find(nameNote(topic)).value_or("");
-    note[found.size() < size ? found.copy(note, size) : 0] = '\0';
-  }
-  return capi::wrap(cache.takeError());
+  auto body = [&] {
+    Expected<DiskCache> cache = DiskCache::fromEnvironment();
+    if (cache && size > 0) {
+      std::string found = cache->find(nameNote(topic)).value_or("");
+      note[found.size() < size ? found.copy(note, size) : 0] = '\0';
+    }
+    return capi::wrap(cache.takeError());
+  };
+  return capi::guard(QViewErrorArgument,
+                     {{"topic", topic}, {"note", note, size > 0}}, body);
 }

@@ -15,8 +15,8 @@
 using namespace qview;
 using llvm::APFloat;
 
-QViewError *qviewElementDescribe(const char *name, const char *chipName,
-                                 QViewElementInfo *info) {
+static QViewError *describe(const char *name, const char *chipName,
+                            QViewElementInfo *info) {
   std::optional<Element> element = Element::parse(name);
   if (!element)
     return capi::wrap(runtime::refuse("there is no element type '{0}'", name));
@@ -45,8 +45,8 @@ findFloat(llvm::StringRef name) {
   return *element->semantics;
 }
 
-QViewError *qviewElementEncode(const char *name, const double *values,
-                               size_t count, bool tiesAway, uint32_t *bits) {
+static QViewError *encode(const char *name, const double *values, size_t count,
+                          bool tiesAway, uint32_t *bits) {
   llvm::Expected<const llvm::fltSemantics &> type = findFloat(name);
   if (!type)
     return capi::wrap(type.takeError());
@@ -64,8 +64,8 @@ QViewError *qviewElementEncode(const char *name, const double *values,
   return nullptr;
 }
 
-QViewError *qviewElementDecode(const char *name, const uint32_t *bits,
-                               size_t count, double *values) {
+static QViewError *decode(const char *name, const uint32_t *bits, size_t count,
+                          double *values) {
   llvm::Expected<const llvm::fltSemantics &> type = findFloat(name);
   if (!type)
     return capi::wrap(type.takeError());
@@ -74,4 +74,30 @@ QViewError *qviewElementDecode(const char *name, const uint32_t *bits,
         convertFloat(fromStorageBits(bits[i], *type), APFloat::IEEEdouble())
             .convertToDouble();
   return nullptr;
+}
+
+QViewError *qviewElementDescribe(const char *element, const char *chip,
+                                 QViewElementInfo *info) {
+  return capi::guard(QViewErrorArgument,
+                     {{"element", element}, {"chip", chip}, {"info", info}},
+                     [&] { return describe(element, chip, info); });
+}
+
+QViewError *qviewElementEncode(const char *element, const double *values,
+                               size_t count, bool tiesAway, uint32_t *bits) {
+  return capi::guard(
+      QViewErrorArgument,
+      {{"element", element},
+       {"values", values, count > 0},
+       {"bits", bits, count > 0}},
+      [&] { return encode(element, values, count, tiesAway, bits); });
+}
+
+QViewError *qviewElementDecode(const char *element, const uint32_t *bits,
+                               size_t count, double *values) {
+  return capi::guard(QViewErrorArgument,
+                     {{"element", element},
+                      {"bits", bits, count > 0},
+                      {"values", values, count > 0}},
+                     [&] { return decode(element, bits, count, values); });
 }

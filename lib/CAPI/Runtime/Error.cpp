@@ -30,19 +30,61 @@ QViewError *capi::wrap(const CompileResult &failure) {
   return result;
 }
 
+llvm::Error capi::require(std::initializer_list<Required> pointers) {
+  for (auto [name, pointer, isNeeded] : pointers)
+    if (isNeeded && !pointer)
+      return runtime::refuse("expected a pointer for '{0}', got null", name);
+  return llvm::Error::success();
+}
+
+/// For when there is no memory to say so with.
+static QViewError *getOutOfMemory() {
+  static QViewError error = {QViewErrorDevice, "out of memory", {}};
+  return &error;
+}
+
+QViewError *capi::guard(QViewErrorKind kind,
+                        std::initializer_list<Required> pointers, Body body) {
+  try {
+    try {
+      if (llvm::Error error = require(pointers))
+        return capi::wrap(std::move(error));
+      return body();
+    } catch (const std::bad_alloc &) {
+      return new QViewError{kind, "out of memory", {}};
+    } catch (const std::exception &exception) {
+      return new QViewError{kind, exception.what(), {}};
+    }
+  } catch (const std::bad_alloc &) {
+    return getOutOfMemory();
+  }
+}
+
+QViewError *capi::isolate(size_t textBytes, Body body) {
+  QViewError *error = nullptr;
+  std::optional<std::string> problem =
+      runIsolated(textBytes, [&] { error = body(); });
+  if (!problem)
+    return error;
+  std::string message = "the compiler gave up: " + *problem;
+  return new QViewError{QViewErrorCompile, message, {{message, ""}}};
+}
+
 QViewErrorKind qviewErrorGetKind(const QViewError *error) {
-  return error->kind;
+  return error ? error->kind : QViewErrorArgument;
 }
 
 const char *qviewErrorGetMessage(const QViewError *error) {
-  return error->message.c_str();
+  return error ? error->message.c_str() : "";
 }
 
 size_t qviewErrorGetNumDiagnostics(const QViewError *error) {
-  return error->findings.size();
+  return error ? error->findings.size() : 0;
 }
 
 QViewDiagnostic qviewErrorGetDiagnostic(const QViewError *error, size_t index) {
+  if (index >= qviewErrorGetNumDiagnostics(error))
+    return {"", "", 0, 0, "", 0, nullptr, nullptr};
   const QViewError::Finding &finding = error->findings[index];
   return {finding.message.c_str(),
           finding.file.c_str(),
@@ -54,4 +96,7 @@ QViewDiagnostic qviewErrorGetDiagnostic(const QViewError *error, size_t index) {
           finding.position ? finding.position->thread.data() : nullptr};
 }
 
-void qviewErrorDestroy(QViewError *error) { delete error; }
+void qviewErrorDestroy(QViewError *error) {
+  if (error != getOutOfMemory())
+    delete error;
+}

@@ -44,6 +44,34 @@ namespace qview::capi {
 QViewError *wrap(llvm::Error error);
 QViewError *wrap(const CompileResult &failure);
 
+/// A pointer that the caller must give, and its name in the header.
+struct Required {
+  const char *name;
+  const void *pointer;
+  bool isNeeded = true;
+};
+
+/// Refuses the first that is null.
+llvm::Error require(std::initializer_list<Required> pointers);
+
+using Body = llvm::function_ref<QViewError *()>;
+
+/// Runs the body of a C function, unless a pointer is null. An exception
+/// becomes an error of that kind.
+QViewError *guard(QViewErrorKind kind, std::initializer_list<Required> pointers,
+                  Body body);
+
+/// Within `guard`, for what parses or compiles text: see `runIsolated`.
+QViewError *isolate(size_t textBytes, Body body);
+
+/// Clears a result, so that a failed call leaves nothing to destroy.
+template <typename T>
+Required output(const char *name, T **result) {
+  if (result)
+    *result = nullptr;
+  return {name, result};
+}
+
 } // namespace qview::capi
 
 #endif // QVIEW_LIB_CAPI_RUNTIME_HANDLES_H

@@ -123,6 +123,10 @@ private:
 };
 } // namespace
 
+Value qview::getValueOfCode(ImplicitLocOpBuilder &b, Value code, Type element) {
+  return CodeReader(b, code).valuesAs(element);
+}
+
 Value qview::extractCodes(ImplicitLocOpBuilder &b, Value packed) {
   auto type = cast<PackedType>(packed.getType());
   int64_t count = type.getCount(), bits = type.getCodeBits();

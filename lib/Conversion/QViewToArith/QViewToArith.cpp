@@ -40,6 +40,17 @@ Value qview::addOffsetsAndRound(ImplicitLocOpBuilder &b, DecodeOp op,
   return arith::TruncFOp::create(b, op.getType(), products);
 }
 
+Value qview::finishDecode(ImplicitLocOpBuilder &b, DecodeOp op, Value values) {
+  int64_t count = op.getType().getNumElements();
+  if (!op.getFloatZeros().empty())
+    values = arith::SubFOp::create(b, values,
+                                   spreadFloats(b, op.getFloatZeros(), count));
+  if (!op.getScales().empty())
+    values = arith::MulFOp::create(b, values,
+                                   spreadFloats(b, op.getScales(), count));
+  return addOffsetsAndRound(b, op, values);
+}
+
 Value qview::decodePortably(ImplicitLocOpBuilder &b, DecodeOp op) {
   int64_t count = op.getType().getNumElements();
   Value values = op.getTable() ? lookUpLanes(b, op, *op.getTable(),
@@ -47,10 +58,7 @@ Value qview::decodePortably(ImplicitLocOpBuilder &b, DecodeOp op) {
                                : extractValues(b, op.getCodes());
   if (Value zeros = spreadZeros(b, op.getZeros(), op.getZeroBias(), count))
     values = arith::SubFOp::create(b, values, zeros);
-  if (!op.getScales().empty())
-    values = arith::MulFOp::create(b, values,
-                                   spreadFloats(b, op.getScales(), count));
-  return addOffsetsAndRound(b, op, values);
+  return finishDecode(b, op, values);
 }
 
 namespace {

@@ -1,4 +1,5 @@
 add_qview_library(QViewToGPU
+  ConstantKernel.cpp
   DequantizeKernels.cpp
   DequantizeSchedules.cpp
   Kernels.cpp

@@ -105,7 +105,7 @@ Value TiledKernel::readStaged(Value stagedCodes, Value offset, Value scale) {
                             b.getF32Type(), GlobalScale::None,
                             /*innerScheme=*/nullptr, /*storesZeros=*/false,
                             own.getZeroBias(), /*offsetType=*/nullptr,
-                            own.getTable()),
+                            own.getTable(), /*floatZeroType=*/nullptr),
       b.getAttr<KnownScaleAttr>(KnownScale::Whole, nullptr),
       /*multiple_of=*/nullptr, b.getAttr<BufferAttr>(MemorySpace::Workgroup),
       dense, dense, dense, /*writable=*/false, /*layout=*/nullptr);

@@ -47,7 +47,7 @@ static DequantizeSchedule getTiledSchedule(QuantizedViewType view) {
   // Four codes of any width fill whole bytes.
   schedule.columnsMultiple = std::max<int64_t>(schedule.getRun(), 4);
   SchemeAttr scheme = view.getScheme();
-  if (!view.isDense() || scheme.getStoresZeros() || scheme.getScaleScheme())
+  if (!view.isDense() || scheme.getZeroType() || scheme.getScaleScheme())
     return schedule;
 
   // Rows can be joined if their scales then follow each other too.
@@ -82,7 +82,7 @@ getSchedules(QuantizedViewType view, MemRefType output, const Chip &chip) {
   int64_t block = view.getBlockExtent(view.getStoredShape().size() - 1);
   bool canStage =
       view.isDense() && view.getValues().getAlign() >= 16 &&
-      !view.getScheme().getStoresZeros() && !view.getScheme().getOffsetType() &&
+      !view.getScheme().getZeroType() && !view.getScheme().getOffsetType() &&
       (ShapedType::isDynamic(block) || block % direct.getRun() == 0);
   // A run of FP6 is 3 or 6 bytes, so a warp's own loads would skip through
   // sectors.

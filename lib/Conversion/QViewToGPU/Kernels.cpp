@@ -26,6 +26,13 @@ KernelLibrary::KernelLibrary(ModuleOp host) {
                 builder.getUnitAttr());
 }
 
+std::string KernelLibrary::takeName(const Twine &stem) {
+  std::string name = stem.str();
+  for (unsigned number = 2; !takenNames.insert(name).second; ++number)
+    name = (stem + "_" + Twine(number)).str();
+  return name;
+}
+
 gpu::GPUFuncOp KernelLibrary::define(IndexBuilder &host, StringRef suffix,
                                      TypeRange arguments, Body body,
                                      int64_t threads) {
@@ -38,10 +45,7 @@ gpu::GPUFuncOp KernelLibrary::define(IndexBuilder &host, StringRef suffix,
   std::ranges::replace_if(stem, [](char c) { return !llvm::isAlnum(c); }, '_');
   if (stem.empty() || llvm::isDigit(stem.front()))
     stem.insert(0, "_");
-  stem += "_" + suffix.str();
-  std::string name = stem;
-  for (unsigned number = 2; !takenNames.insert(name).second; ++number)
-    name = stem + "_" + std::to_string(number);
+  std::string name = takeName(stem + "_" + suffix);
 
   IndexBuilder b(host.getLoc(), host.getContext());
   b.setInsertionPointToEnd(module.getBody());

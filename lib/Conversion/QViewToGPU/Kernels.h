@@ -11,6 +11,7 @@
 #include "QView/Dialect/IR/QViewOps.h"
 #include "QView/Dialect/Transforms/IndexBuilder.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace qview {
@@ -34,6 +35,9 @@ public:
   void launch(IndexBuilder &host, llvm::StringRef suffix, mlir::Value blocks,
               mlir::ValueRange arguments, Body body,
               int64_t threads = generatedThreads);
+
+  /// `stem`, or that with a number, whichever no symbol has yet.
+  std::string takeName(const llvm::Twine &stem);
 
 private:
   mlir::gpu::GPUModuleOp module;
@@ -94,6 +98,8 @@ void expandDequantize(DequantizeOp op, const Chip &chip,
                       KernelLibrary &library);
 void expandQuantize(QuantizeOp op, KernelLibrary &library);
 void expandRepack(RepackOp op, KernelLibrary &library);
+llvm::LogicalResult expandConstant(mlir::memref::GetGlobalOp op,
+                                   KernelLibrary &library);
 /// Fails if the op names a schedule that does not fit.
 llvm::LogicalResult expandMatmul(MatmulOp op, const Chip &chip, bool usesTma,
                                  KernelLibrary &library);

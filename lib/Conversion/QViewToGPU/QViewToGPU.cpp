@@ -33,7 +33,8 @@ struct QViewToGPUPass : qview::impl::QViewToGPUPassBase<QViewToGPUPass> {
     SmallVector<Operation *> ops;
     for (auto function : getOperation().getOps<func::FuncOp>())
       function.walk([&](Operation *op) {
-        if (isa<DequantizeOp, MatmulOp, QuantizeOp, RepackOp>(op))
+        if (isa<DequantizeOp, MatmulOp, QuantizeOp, RepackOp,
+                memref::GetGlobalOp>(op))
           ops.push_back(op);
       });
     if (ops.empty())
@@ -46,8 +47,10 @@ struct QViewToGPUPass : qview::impl::QViewToGPUPassBase<QViewToGPUPass> {
         expandQuantize(quantize, library);
       else if (auto repack = dyn_cast<RepackOp>(op))
         expandRepack(repack, library);
-      else if (failed(expandMatmul(cast<MatmulOp>(op), *target, !cpAsync,
-                                   library)))
+      else if (auto constant = dyn_cast<memref::GetGlobalOp>(op);
+               failed(constant ? expandConstant(constant, library)
+                               : expandMatmul(cast<MatmulOp>(op), *target,
+                                              !cpAsync, library)))
         signalPassFailure();
     }
   }

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Kernels.h"
+#include "QView/Dialect/Transforms/ScaleRules.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -106,12 +107,10 @@ static Value getGlobalCell(IndexBuilder &b, Value view, Type element) {
                                 b.index(int64_t{0}), ValueRange());
 }
 
-/// Moves the largest block's scale to the top of its type, if that has a narrow
-/// range. The largest finite magnitude gathers in the global scale's own place.
+/// The largest finite magnitude gathers in the global scale's own place.
 void Quantizer::chooseGlobalScale() {
   SchemeAttr scheme = type.getScheme();
-  auto scale = cast<FloatType>(scheme.getScaleType());
-  bool isNarrow = isa<Float8E4M3FNType, Float16Type>(scale);
+  bool isNarrow = needsLargestMagnitude(scheme);
   Value one = host.index(1);
   auto reset = [&](IndexBuilder &b, Value, Value view) {
     memref::StoreOp::create(b, b.real(isNarrow ? 0 : 1),
@@ -133,14 +132,9 @@ void Quantizer::chooseGlobalScale() {
         b.mul(gpu::BlockIdOp::create(b, gpu::Dimension::x).getResult(),
               elementsPerGlobalBlock);
     auto magnitudeAt = [&](Value element) -> Value {
-      Value x = toF32(
-          b, memref::LoadOp::create(b, input, b.unravel(element, extents)));
-      x = arith::MaximumFOp::create(b, x, arith::NegFOp::create(b, x));
-      return arith::SelectOp::create(
-          b,
-          arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, x,
-                                b.real(INFINITY)),
-          x, b.real(0));
+      return getFiniteMagnitude(
+          b, toF32(b, memref::LoadOp::create(b, input,
+                                             b.unravel(element, extents))));
     };
     Value end = b.min(b.add(start, elementsPerGlobalBlock), elements);
     Value largest = reduceOverBlock(
@@ -164,18 +158,8 @@ void Quantizer::chooseGlobalScale() {
   auto finish = [&](IndexBuilder &b, Value, Value view) {
     Value cell = getGlobalCell(b, view, b.getF32Type());
     Value largest = memref::LoadOp::create(b, cell);
-    Value top = b.real(
-        scheme.getScaledExtent() / (scheme.spansRange() ? 2 : 1) *
-        APFloat::getLargest(scale.getFloatSemantics()).convertToDouble());
-    Value global = scheme.getGlobal() == GlobalScale::Mul
-                       ? arith::DivFOp::create(b, largest, top)
-                       : arith::DivFOp::create(b, top, largest);
-    Value isUsable = b.both(
-        arith::CmpFOp::create(b, arith::CmpFPredicate::OGT, global, b.real(0)),
-        arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, global,
-                              b.real(INFINITY)));
-    memref::StoreOp::create(
-        b, arith::SelectOp::create(b, isUsable, global, b.real(1)), cell);
+    memref::StoreOp::create(b, qview::chooseGlobalScale(b, scheme, largest),
+                            cell);
   };
   launch("global", one, finish, /*threads=*/1);
 }

@@ -218,6 +218,17 @@ struct LowerDecode : ChipPattern<DecodeOp> {
   LogicalResult matchAndRewrite(DecodeOp op,
                                 PatternRewriter &rewriter) const override {
     RegisterBuilder b(op.getLoc(), rewriter, chip);
+    // The difference from a float is rounded in f32, so only unpacking is
+    // tuned.
+    if (!op.getFloatZeros().empty()) {
+      Value values = DecodeOp::create(
+          b, op.getType().clone(b.getF32Type()), op.getCodes(),
+          /*scales=*/ValueRange(), /*zeros=*/nullptr, /*offsets=*/ValueRange(),
+          /*zero_bias=*/0, /*table=*/nullptr, /*small_scales=*/false,
+          /*float_zeros=*/ValueRange());
+      rewriter.replaceOp(op, finishDecode(b, op, values));
+      return success();
+    }
     VectorType products = op.getOffsets().empty()
                               ? op.getType()
                               : op.getType().clone(b.getF32Type());

@@ -13,6 +13,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "QView/Conversion/ScalarsToNVVM.h"
 #include "Converter.h"
 #include "QView/Conversion/Passes.h"
 #include "QView/Conversion/UpstreamToQView.h"
@@ -190,6 +191,11 @@ static void raiseScaleExtensions(Operation *root) {
   });
 }
 
+void qview::lowerScalars(Operation *root, const Chip *chip) {
+  raiseScaleExtensions(root);
+  ScalarLowering(chip).run(root);
+}
+
 namespace {
 struct LowerScalarsPass : qview::impl::LowerScalarsPassBase<LowerScalarsPass> {
   using Base::Base;
@@ -198,8 +204,7 @@ struct LowerScalarsPass : qview::impl::LowerScalarsPassBase<LowerScalarsPass> {
     const Chip *target = findChipFor(getOperation(), chip);
     if (!target || failed(raiseCasts(getOperation())))
       return signalPassFailure();
-    raiseScaleExtensions(getOperation());
-    ScalarLowering(portable ? nullptr : target).run(getOperation());
+    lowerScalars(getOperation(), portable ? nullptr : target);
   }
 };
 } // namespace

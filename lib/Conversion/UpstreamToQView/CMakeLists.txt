@@ -1,1 +1,10 @@
-add_qview_library(UpstreamToQView RaiseCasts.cpp USES_MLIR LINK QViewDialect)
+add_qview_library(UpstreamToQView
+  Blocks.cpp
+  Formula.cpp
+  FuseMatmul.cpp
+  RaiseCasts.cpp
+  RaiseTensors.cpp
+  RaiseVectors.cpp
+  UpstreamToQView.cpp
+  USES_MLIR
+  LINK QViewTransforms)

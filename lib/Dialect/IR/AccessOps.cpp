@@ -125,6 +125,8 @@ LogicalResult ReadBlockOp::inferReturnTypes(MLIRContext *context,
                              : scheme.getScaleType());
   if (scheme.getStoresZeros())
     types.push_back(PackedType::get(1, scheme.getElementType()));
+  if (scheme.getFloatZeroType())
+    types.push_back(scheme.getFloatZeroType());
   if (scheme.getOffsetType())
     types.push_back(scheme.getOffsetType());
   return success();

@@ -16,6 +16,7 @@ add_qview_library(QViewDialect
   ScalarOps.cpp
   Scheme.cpp
   TensorMapType.cpp
+  TensorOps.cpp
   ViewGeometry.cpp
   ViewOps.cpp
   ViewTypes.cpp

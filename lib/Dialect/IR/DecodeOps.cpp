@@ -67,7 +67,21 @@ static LogicalResult verifyCodec(OpType op, VectorType lanes) {
                            op.getZeroBias(), op.getTableAttr());
 }
 
-LogicalResult DecodeOp::verify() { return verifyCodec(*this, getType()); }
+LogicalResult DecodeOp::verify() {
+  if (int64_t runs = getFloatZeros().size()) {
+    if (getZeros() || getZeroBias() || getTable())
+      return emitOpError(
+          "takes 'float_zeros' with no other zero points, and no table");
+    if (getType().getNumElements() % runs != 0)
+      return emitOpError() << "the number of zero points must divide the "
+                           << getType().getNumElements() << " codes, got "
+                           << runs;
+    if (!llvm::all_equal(getFloatZeros().getTypes()))
+      return emitOpError(
+          "needs zero points of one type; extend them all to f32");
+  }
+  return verifyCodec(*this, getType());
+}
 
 LogicalResult EncodeOp::verify() {
   return verifyCodec(*this, getValues().getType());

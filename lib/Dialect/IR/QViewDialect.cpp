@@ -6,7 +6,10 @@
 
 #include "QView/Dialect/IR/QViewOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Interfaces/TilingInterface.h"
 #include "mlir/Transforms/InliningUtils.h"
 
 using namespace mlir;
@@ -35,6 +38,11 @@ void QViewDialect::initialize() {
 #include "QView/Dialect/IR/QViewOps.cpp.inc"
       >();
   addInterfaces<QViewInlinerInterface>();
+  declarePromisedInterfaces<bufferization::BufferizableOpInterface,
+                            TensorDequantizeOp, TensorMatmulOp,
+                            TensorQuantizeOp>();
+  declarePromisedInterfaces<TilingInterface, TensorDequantizeOp, TensorMatmulOp,
+                            TensorQuantizeOp>();
 }
 
 Operation *QViewDialect::materializeConstant(OpBuilder &builder,

@@ -10,11 +10,20 @@
 using namespace mlir;
 using namespace qview;
 
+bool qview::isCodeType(Type type) {
+  return type.isInteger(2) || type.isInteger(4) || type.isInteger(8) ||
+         type.isInteger(16) ||
+         isa<Float4E2M1FNType, Float6E2M3FNType, Float6E3M2FNType,
+             Float8E4M3FNType, Float8E5M2Type>(type);
+}
+
+bool qview::isScaleType(Type type) {
+  return isa<Float8E8M0FNUType, Float8E4M3FNType, Float16Type, BFloat16Type,
+             Float32Type>(type);
+}
+
 LogicalResult qview::verifyCodeType(ErrorEmitter emitError, Type type) {
-  if (type.isInteger(2) || type.isInteger(4) || type.isInteger(8) ||
-      type.isInteger(16) ||
-      isa<Float4E2M1FNType, Float6E2M3FNType, Float6E3M2FNType,
-          Float8E4M3FNType, Float8E5M2Type>(type))
+  if (isCodeType(type))
     return success();
   return emitError() << "unsupported element type " << type
                      << "; use f4E2M1FN, f6E2M3FN, f6E3M2FN, f8E4M3FN, f8E5M2, "
@@ -22,8 +31,7 @@ LogicalResult qview::verifyCodeType(ErrorEmitter emitError, Type type) {
 }
 
 LogicalResult qview::verifyScaleType(ErrorEmitter emitError, Type type) {
-  if (isa<Float8E8M0FNUType, Float8E4M3FNType, Float16Type, BFloat16Type,
-          Float32Type>(type))
+  if (isScaleType(type))
     return success();
   return emitError() << "unsupported scale type " << type
                      << "; use f8E8M0FNU, f8E4M3FN, f16, bf16 or f32";
@@ -32,8 +40,7 @@ LogicalResult qview::verifyScaleType(ErrorEmitter emitError, Type type) {
 LogicalResult qview::verifyCodeMeaning(ErrorEmitter emitError, Type element,
                                        bool storesZeros, int64_t zeroBias,
                                        DenseF32ArrayAttr table) {
-  constexpr int64_t largestBias = int64_t{1} << 16;
-  if (zeroBias < -largestBias || zeroBias > largestBias)
+  if (zeroBias < -maxZeroBias || zeroBias > maxZeroBias)
     return emitError() << "a constant zero point is from -65536 to 65536, got "
                        << zeroBias;
   if (!table)
@@ -101,8 +108,12 @@ static ParseResult parseScale(AsmParser &parser, Type &type,
   return parser.parseAttribute(inner);
 }
 
-/// zero ::= integer | `stored` (`+` integer)?
-static ParseResult parseZero(AsmParser &parser, bool &stored, int64_t &bias) {
+/// zero ::= integer | `stored` (`+` integer)? | type
+static ParseResult parseZero(AsmParser &parser, bool &stored, int64_t &bias,
+                             Type &floatType) {
+  if (OptionalParseResult parsed = parser.parseOptionalType(floatType);
+      parsed.has_value())
+    return *parsed;
   stored = succeeded(parser.parseOptionalKeyword("stored"));
   if (stored && failed(parser.parseOptionalPlus()))
     return success();
@@ -121,7 +132,7 @@ static ParseResult parseTable(AsmParser &parser, DenseF32ArrayAttr &table) {
 
 Attribute SchemeAttr::parse(AsmParser &parser, Type) {
   SMLoc start = parser.getCurrentLocation();
-  Type elementType, scaleType, offsetType;
+  Type elementType, scaleType, offsetType, floatZeroType;
   SmallVector<int64_t> block;
   GlobalScale global = GlobalScale::None;
   SchemeAttr inner;
@@ -144,7 +155,7 @@ Attribute SchemeAttr::parse(AsmParser &parser, Type) {
     if (name == "global")
       return parseGlobal(parser, global);
     if (name == "zero")
-      return parseZero(parser, storesZeros, zeroBias);
+      return parseZero(parser, storesZeros, zeroBias, floatZeroType);
     if (name == "offset")
       return parser.parseType(offsetType);
     if (name == "table")
@@ -166,9 +177,10 @@ Attribute SchemeAttr::parse(AsmParser &parser, Type) {
                             "or the type that the format uses");
     return {};
   }
-  return parser.getChecked<SchemeAttr>(
-      start, parser.getContext(), elementType, ArrayRef(block), scaleType,
-      global, Attribute(inner), storesZeros, zeroBias, offsetType, table);
+  return parser.getChecked<SchemeAttr>(start, parser.getContext(), elementType,
+                                       ArrayRef(block), scaleType, global,
+                                       Attribute(inner), storesZeros, zeroBias,
+                                       offsetType, table, floatZeroType);
 }
 
 void SchemeAttr::print(AsmPrinter &printer) const {
@@ -189,6 +201,8 @@ void SchemeAttr::print(AsmPrinter &printer) const {
     printer << ", global = " << stringifyGlobalScale(getGlobal());
   if (getStoresZeros())
     printer << ", zero = stored";
+  if (getFloatZeroType())
+    printer << ", zero = " << getFloatZeroType();
   if (getZeroBias())
     printer << (getStoresZeros() ? " + " : ", zero = ") << getZeroBias();
   if (getOffsetType())
@@ -207,11 +221,12 @@ LogicalResult SchemeAttr::verify(ErrorEmitter emitError, Type elementType,
                                  ArrayRef<int64_t> block, Type scaleType,
                                  GlobalScale, Attribute innerScheme,
                                  bool storesZeros, int64_t zeroBias,
-                                 Type offsetType, DenseF32ArrayAttr table) {
+                                 Type offsetType, DenseF32ArrayAttr table,
+                                 Type floatZeroType) {
   if (failed(verifyCodeType(emitError, elementType)) ||
       failed(verifyScaleType(emitError, scaleType)) ||
-      failed(verifyCodeMeaning(emitError, elementType, storesZeros, zeroBias,
-                               table)))
+      failed(verifyCodeMeaning(emitError, elementType,
+                               storesZeros || floatZeroType, zeroBias, table)))
     return failure();
   if (block.size() > maxRank)
     return emitError() << "a block has at most " << maxRank << " extents, got "
@@ -220,17 +235,21 @@ LogicalResult SchemeAttr::verify(ErrorEmitter emitError, Type elementType,
     if (ShapedType::isStatic(extent) && (extent < 1 || extent > maxElements))
       return emitError() << "a block extent is from 1 to 2^48, got " << extent
                          << "; write '?' for a block that spans its axis";
-  if (offsetType && !isa<Float16Type, BFloat16Type, Float32Type>(offsetType))
-    return emitError() << "unsupported offset type " << offsetType
-                       << "; use f16, bf16 or f32";
+  for (auto [role, type] : {std::pair("offset", offsetType),
+                            std::pair("zero point", floatZeroType)})
+    if (type && !isa<Float16Type, BFloat16Type, Float32Type>(type))
+      return emitError() << "unsupported " << role << " type " << type
+                         << "; use f16, bf16 or f32";
+  if (floatZeroType && (storesZeros || zeroBias))
+    return emitError() << "a scheme with float zero points has no others";
   if (!innerScheme)
     return success();
   auto inner = dyn_cast<SchemeAttr>(innerScheme);
   if (!inner || !scaleType.isF32() || inner.getScaleScheme() ||
-      inner.isTwoLevel())
+      inner.isTwoLevel() || inner.getFloatZeroType())
     return emitError()
            << "quantized scales are f32 values of a scheme with one "
-              "level of plain scales, got "
+              "level of plain scales and no float zero points, got "
            << innerScheme;
   return success();
 }

@@ -105,9 +105,9 @@ void ViewGeometry::addBuffers(QuantizedViewType view) {
     add(ViewPart::Scales,
         inner ? inner.getElementType() : scheme.getScaleType(),
         view.getScales(), blocks, inner != nullptr);
-  if (scheme.getStoresZeros())
-    add(ViewPart::Zeros, scheme.getElementType(), view.getZeros(), blocks,
-        true);
+  if (Type zero = scheme.getZeroType())
+    add(ViewPart::Zeros, zero, view.getZeros(), blocks,
+        scheme.getStoresZeros());
   if (scheme.getOffsetType())
     add(ViewPart::Offsets, scheme.getOffsetType(), view.getOffsets(), blocks,
         false);

@@ -65,8 +65,11 @@ static LogicalResult verifyBuffer(Operation *op, const ViewBuffer &buffer,
   Type found = type.getElementType();
   bool mayBeBytes =
       buffer.packed || buffer.getElementBits() == 8 || buffer.getDigits();
-  if (found.isSignlessInteger(8) ? !mayBeBytes
-                                 : buffer.packed || found != buffer.element)
+  bool holdsEntries =
+      buffer.packed ? (buffer.getDigits() || buffer.getElementBits() == 8) &&
+                          canHoldCode(found, buffer.element)
+                    : found == buffer.element;
+  if (!holdsEntries && !(mayBeBytes && found.isSignlessInteger(8)))
     return op->emitOpError()
            << "the scheme has " << name << " of type " << buffer.element
            << (buffer.packed ? ", packed into i8" : "") << ", but '" << name

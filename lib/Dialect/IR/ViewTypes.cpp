@@ -197,6 +197,9 @@ LogicalResult QuantizedViewType::verify(
     return emitError() << "'known_scale<global>' needs a two-level scheme, got "
                        << scheme
                        << "; add 'global = mul' to it, or use 'whole'";
+  if (writable && scheme.getFloatZeroType())
+    return emitError() << "a scheme with float zero points cannot be written; "
+                          "use 'zero = stored' or an offset";
 
   auto isBad = [&](StringRef name, BufferAttr buffer, Type element,
                    bool packed) {
@@ -209,7 +212,7 @@ LogicalResult QuantizedViewType::verify(
       isBad("scales", scales,
             inner ? inner.getElementType() : scheme.getScaleType(),
             inner != nullptr) ||
-      isBad("zeros", zeros, scheme.getStoresZeros() ? code : nullptr, true) ||
+      isBad("zeros", zeros, scheme.getZeroType(), scheme.getStoresZeros()) ||
       isBad("offsets", offsets, scheme.getOffsetType(), false));
 }
 

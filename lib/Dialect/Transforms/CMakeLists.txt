@@ -5,6 +5,9 @@ add_qview_library(QViewTransforms
   ExpandFragments.cpp
   IndexBuilder.cpp
   MemRefPointers.cpp
+  Tensors/Bufferization.cpp
+  Tensors/BufferizeFunctions.cpp
+  Tensors/Tiling.cpp
   TypeExpansion.cpp
   UnwrapPacked.cpp
   ViewFields.cpp

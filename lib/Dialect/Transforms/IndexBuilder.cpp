@@ -90,6 +90,8 @@ void IndexBuilder::loopTogether(ArrayRef<int64_t> shape,
 }
 
 Value IndexBuilder::product(ValueRange factors) {
+  if (factors.empty())
+    return index(1);
   Value result = factors.front();
   for (Value factor : factors.drop_front())
     result = mul(result, factor);

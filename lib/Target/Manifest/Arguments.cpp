@@ -41,10 +41,10 @@ static json::Object describeViewBuffer(StringRef name,
                       {"unchanging", true}};
 }
 
-/// The bytes up to the end of the last entry, were every digit to run in full.
-static Expression countReachedBytes(const ViewGeometry &geometry,
-                                    const ViewBuffer &buffer,
-                                    const HostValue &view) {
+Expression qview::countBytes(const ViewGeometry &geometry,
+                             const ViewBuffer &buffer, const HostValue &view) {
+  if (!buffer.getDigits())
+    return view.evaluate(geometry, buffer.countBytes());
   auto apply = Expression::apply;
   std::vector<Expression> shape = view.evaluate(geometry, buffer.shape);
   Expression bits = buffer.getDigits().getOffset() + buffer.getElementBits();
@@ -78,18 +78,15 @@ static json::Array describeViewBuffers(QuantizedViewType view,
     json::Object entry = describeViewBuffer(
         stringifyViewPart(buffer.part),
         buffer.packed || buffer.getDigits() ? "i8" : toText(buffer.element),
-        buffer.getDigits() ? std::vector<Expression>{countReachedBytes(
-                                 geometry, buffer, value)}
-                           : value.evaluate(geometry, buffer.getArrayShape()),
+        buffer.getDigits()
+            ? std::vector<Expression>{countBytes(geometry, buffer, value)}
+            : value.evaluate(geometry, buffer.getArrayShape()),
         buffer.attr.getAlign());
-    bool isWritten =
-        written >=
-        (buffer.part == ViewPart::Values ? Written::Data : Written::Everything);
-    entry["written"] = isWritten;
+    entry["written"] = isWritten(buffer, written);
     entry["unchanging"] = !view.getWritable();
     if (buffer.getDigits())
       entry["at_least"] = true;
-    if (isWritten && buffer.sharesBytes())
+    if (isWritten(buffer, written) && buffer.sharesBytes())
       entry["whole_words"] = true;
     buffers.push_back(std::move(entry));
   }
@@ -132,7 +129,7 @@ static json::Object describeScheme(SchemeAttr scheme, unsigned rank) {
                      ? json::Value(stringifyGlobalScale(scheme.getGlobal()))
                      : nullptr},
       {"block", describeShape(block)}};
-  if (scheme.getStoresZeros())
+  if (scheme.getZeroType())
     description["stores_zeros"] = true;
   if (scheme.getZeroBias())
     description["zero_bias"] = scheme.getZeroBias();
@@ -173,7 +170,7 @@ static json::Object describeView(QuantizedViewType view, const HostValue &value,
 }
 
 static json::Object describeMemRef(MemRefType memref, const HostValue &value,
-                                   bool written, bool unchanging) {
+                                   ArgumentUse use) {
   json::Array strides = memref.getLayout().isIdentity()
                             ? toJsonArray(value.strides)
                             : describeShape(memref.getStridesAndOffset().first);
@@ -182,8 +179,10 @@ static json::Object describeMemRef(MemRefType memref, const HostValue &value,
                       {"shape", toJsonArray(value.shape)},
                       {"strides", std::move(strides)},
                       {"alignment", value.alignment},
-                      {"written", written},
-                      {"unchanging", unchanging}};
+                      {"written", use.written != Written::Nothing},
+                      {"unchanging", use.unchanging}};
+  if (use.wholeWords)
+    buffer["whole_words"] = true;
   return json::Object{{"kind", "memref"},
                       {"shape", describeShape(memref.getShape())},
                       {"buffers", json::Array{std::move(buffer)}}};
@@ -209,20 +208,19 @@ json::Object qview::describeTensorMap(TensorMapType map) {
 }
 
 json::Object qview::describeArgument(Type type, unsigned argument,
-                                     Written written, bool unchanging) {
+                                     ArgumentUse use) {
   auto plain = dyn_cast<ViewType>(type);
   Type passed = plain ? plain.getStorage() : type;
   HostValue value = HostValue::ofArgument(passed, argument);
   json::Object description{{"kind", "scalar"}};
   if (auto view = dyn_cast<QuantizedViewType>(passed)) {
-    description = describeView(view, value, written);
+    description = describeView(view, value, use.written);
   } else if (auto memref = dyn_cast<MemRefType>(passed)) {
-    description =
-        describeMemRef(memref, value, written != Written::Nothing, unchanging);
+    description = describeMemRef(memref, value, use);
   } else if (auto map = dyn_cast<TensorMapType>(passed)) {
     description = describeTensorMap(map);
     description["kind"] = "tensor_map";
-    description["written"] = written != Written::Nothing;
+    description["written"] = use.written != Written::Nothing;
   }
   description["type"] = toJsonText(toText(type));
   return description;

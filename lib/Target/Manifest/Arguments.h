@@ -20,12 +20,29 @@ enum class Written {
   Everything,
 };
 
+struct ArgumentUse {
+  Written written = Written::Nothing;
+  /// An array that no output may alias.
+  bool unchanging = false;
+  /// An array of codes that are written with atomics.
+  bool wholeWords = false;
+};
+
+inline bool isWritten(const ViewBuffer &buffer, Written view) {
+  return view >= (buffer.part == ViewPart::Values ? Written::Data
+                                                  : Written::Everything);
+}
+
+/// With digits: up to the end of the last entry, were each to run in full.
+Expression countBytes(const ViewGeometry &geometry, const ViewBuffer &buffer,
+                      const HostValue &view);
+
 std::string toText(mlir::Type type);
 llvm::json::Array toJsonArray(llvm::ArrayRef<Expression> expressions);
 
 /// An entry of `arguments`.
 llvm::json::Object describeArgument(mlir::Type type, unsigned argument,
-                                    Written written, bool unchanging = false);
+                                    ArgumentUse use);
 
 /// The fields that every description of a tensor map has.
 llvm::json::Object describeTensorMap(TensorMapType map);

@@ -48,8 +48,8 @@ static FailureOr<json::Object> describeKernel(gpu::GPUFuncOp kernel,
   Assumptions assumptions;
   for (auto [index, type] : llvm::enumerate(kernel.getArgumentTypes())) {
     call.arguments.push_back(HostValue::ofArgument(type, index));
-    arguments.push_back(
-        describeArgument(type, index, findWritten(kernel.getArgument(index))));
+    arguments.push_back(describeArgument(
+        type, index, {findWritten(kernel.getArgument(index))}));
     assumeArgument(type, index, assumptions);
   }
   call.addAssumptions(assumptions);

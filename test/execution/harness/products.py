@@ -38,6 +38,9 @@ def random_weights(format, shape, seed=0, whole=False):
         tensor.global_scale = 2.0 ** (1 if format.global_op == "mul" else -1) if whole else 1.375
     if format.stores_zeros:
         tensor.zeros = random.choice(codes, blocks)
+    if format.float_zero:
+        points = random.uniform(-4, 4, blocks)
+        tensor.zeros = oracle.round_to(np.rint(points) if whole else points, format.float_zero)
     if format.offset:
         tensor.offsets = oracle.round_to(random.integers(-3, 4, blocks), format.offset)
     return tensor

@@ -48,6 +48,8 @@ def random_tensor(view, shape, seed=0):
             tensor.scales = tensor.stored_scales.dequantize("float32")
     if format.stores_zeros:
         tensor.zeros = random_codes(blocks)
+    if format.float_zero:
+        tensor.zeros = random_scales(random, blocks, format.float_zero)
     if format.offset:
         tensor.offsets = random_scales(random, blocks, format.offset)
     return tensor

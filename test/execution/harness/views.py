@@ -36,6 +36,8 @@ def _scheme(format):
         fields.append(f"global = {format.global_op}")
     if format.stores_zeros or format.zero_bias:
         fields.append(f"zero = {'stored + ' * format.stores_zeros}{format.zero_bias}")
+    if format.float_zero:
+        fields.append(f"zero = {MLIR_TYPES[format.float_zero]}")
     if format.offset:
         fields.append(f"offset = {MLIR_TYPES[format.offset]}")
     if format.table:

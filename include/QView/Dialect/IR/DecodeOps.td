@@ -87,7 +87,7 @@ def QView_DecodeOp : QView_CodecOp<"decode"> {
 
     The scales share one of a scheme's scale types. They split the lanes into equal
     runs, so their number divides the number of codes. The same holds for the offsets,
-    and for the zero points, which have the codes' type.
+    and for the zero points: `zeros`, which have the codes' type, or `float_zeros`.
 
     The attribute `small_scales` promises that every scale is from -1 to 1, and lets a
     product below the result type's smallest subnormal be 0. FP4 and FP6 with E8M0
@@ -103,10 +103,12 @@ def QView_DecodeOp : QView_CodecOp<"decode"> {
     ```
   }];
   let arguments = !con((ins QView_PackedType:$codes), blockArguments,
-                       (ins UnitAttr:$small_scales));
+                       (ins UnitAttr:$small_scales,
+                            Variadic<AnyTypeOf<[F16, BF16, F32]>>:$float_zeros));
   let results = (outs FixedVectorOfRankAndType<[1], [F16, BF16, F32]>:$result);
-  let assemblyFormat =
-      "$codes" # blockFormat # "qualified(type($codes)) `->` type($result)";
+  let assemblyFormat = [{
+    $codes `` custom<Factors>("\"float_zeros\"", $float_zeros, type($float_zeros))
+  }] # blockFormat # "qualified(type($codes)) `->` type($result)";
 }
 
 def QView_EncodeOp : QView_CodecOp<"encode"> {

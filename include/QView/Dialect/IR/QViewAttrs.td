@@ -27,7 +27,8 @@ def QView_SchemeAttr : QView_Attr<"Scheme", "scheme"> {
     - `scale` is `f8E8M0FNU`, `f8E4M3FN`, `f16`, `bf16` or `f32`. It may also be a
       scheme, whose f32 values are then the scales.
     - `zero = stored` gives each block a zero point of the element type. `zero = 8` is
-      a constant, and `zero = stored + 1` their sum.
+      a constant, and `zero = stored + 1` their sum. With `zero = f16`, `bf16` or `f32`
+      each block's is a float, and the format can be read but not written.
     - `offset` gives each block an offset in `f16`, `bf16` or `f32`.
     - `table` lists `decode(code)` for each code of an unsigned element.
 
@@ -50,12 +51,17 @@ def QView_SchemeAttr : QView_Attr<"Scheme", "scheme"> {
     "bool":$storesZeros,
     "int64_t":$zeroBias,
     OptionalParameter<"::mlir::Type">:$offsetType,
-    OptionalParameter<"::mlir::DenseF32ArrayAttr">:$table);
+    OptionalParameter<"::mlir::DenseF32ArrayAttr">:$table,
+    OptionalParameter<"::mlir::Type">:$floatZeroType);
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
     unsigned getCodeBits() const {
       return getElementType().getIntOrFloatBitWidth();
+    }
+    /// Of a stored zero point; null if there are none.
+    ::mlir::Type getZeroType() const {
+      return getStoresZeros() ? getElementType() : getFloatZeroType();
     }
     bool isTwoLevel() const { return getGlobal() != GlobalScale::None; }
     /// The scheme of the scales, if they are quantized.

@@ -19,7 +19,9 @@ def QView_Dialect : Dialect {
     packed and scaled, and the compiler writes the decode for that format on the
     chosen chip.
   }];
-  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect"];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect", "::mlir::tensor::TensorDialect"
+  ];
   let hasConstantMaterializer = 1;
   // What passes leave for later ones: on kernels, and last on the module.
   let discardableAttrs = (ins

@@ -11,12 +11,28 @@
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/OpDefinition.h"
+#include "mlir/Interfaces/DestinationStyleOpInterface.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 namespace qview {
 /// The type of `qview.with_scale`.
 mlir::Type withWholeScale(mlir::Type view);
+
+/// The operands of an op on tensors that hold its quantized tensor.
+struct QuantizedOperands {
+  /// Null for a part that the op lacks.
+  mlir::Value get(ViewPart part) const;
+  /// The type of a dense view of the same tensor. The op must be verified.
+  QuantizedViewType getViewType() const;
+  /// Whether `part` has one element for each entry, rather than packed bytes.
+  bool isUnpacked(ViewPart part) const;
+
+  SchemeAttr scheme;
+  /// The shape, and the type of the dequantized elements.
+  mlir::RankedTensorType type;
+  mlir::Value values, scales, zeros, offsets, known;
+};
 } // namespace qview
 
 #define GET_OP_CLASSES

@@ -15,5 +15,6 @@ include "QView/Dialect/IR/ScalarOps.td"
 include "QView/Dialect/IR/CopyOps.td"
 include "QView/Dialect/IR/FragmentOps.td"
 include "QView/Dialect/IR/HostOps.td"
+include "QView/Dialect/IR/TensorOps.td"
 
 #endif // QVIEW_DIALECT_IR_QVIEWOPS_TD

@@ -30,6 +30,8 @@ inline constexpr int64_t maxRank = 5;
 inline constexpr int64_t maxLanes = 256;
 /// The most elements of a view, and so the largest extent of it or a block.
 inline constexpr int64_t maxElements = int64_t{1} << 48;
+/// The largest magnitude of a constant zero point.
+inline constexpr int64_t maxZeroBias = int64_t{1} << 16;
 /// The most layouts of one view.
 inline constexpr size_t maxLayouts = 16;
 
@@ -37,6 +39,9 @@ inline constexpr int64_t warpThreads = 32;
 inline constexpr int64_t warpgroupThreads = 128;
 
 using ErrorEmitter = llvm::function_ref<mlir::InFlightDiagnostic()>;
+
+bool isCodeType(mlir::Type type);
+bool isScaleType(mlir::Type type);
 
 /// Each fails, listing the choices, unless `type` can serve in that role.
 llvm::LogicalResult verifyCodeType(ErrorEmitter emitError, mlir::Type type);
@@ -53,6 +58,13 @@ llvm::LogicalResult verifySwizzle(ErrorEmitter emitError, int64_t bytes);
 
 /// A swizzle repeats after this many bytes, counted from address 0.
 inline int64_t getSwizzlePeriod(int64_t bytes) { return 8 * bytes; }
+
+/// Whether an array of `element` can have one code of type `code` in each
+/// place. An integer's signedness comes from the scheme.
+inline bool canHoldCode(mlir::Type element, mlir::Type code) {
+  return (element == code && !code.isInteger()) ||
+         element.isSignlessInteger(code.getIntOrFloatBitWidth());
+}
 
 /// The least and the greatest code.
 std::pair<int64_t, int64_t> getCodeRange(mlir::IntegerType type);

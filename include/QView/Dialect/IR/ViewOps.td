@@ -37,10 +37,12 @@ def QView_MakeQuantizedViewOp
   let description = [{
     Takes exactly the parts that the view's type asks for:
 
-    - `values`: the packed codes, as bytes.
+    - `values`: the packed codes, as bytes. With digits, it may also be a memref of
+      single codes, in which one of less than 8 bits takes a byte.
     - `scales`: the block scales, unless the known scale is `whole`. 8-bit scales may
       be given as `i8`, and quantized ones are bytes.
-    - `zeros`, as bytes, and `offsets`, if the scheme stores them.
+    - `zeros`, held as the codes are unless they are floats, and `offsets`, if the
+      scheme stores them.
     - `inner`: the scales, zero points and offsets of quantized scales.
     - `global`: the global scale of a two-level scheme, if the known scale is `none`.
     - `known`: the known scale, unless it is `none` or a constant.
@@ -50,7 +52,7 @@ def QView_MakeQuantizedViewOp
     the buffer's shape or is flat and large enough. Dynamic extents are not checked, nor
     is the size of a buffer with digits, which may always be bytes. The compiler must
     be able to prove the alignment that the type states. The result has no layouts;
-    `with_layout` adds them.
+    `with_layout` adds them. In a host function, the runtime checks the sizes.
 
     ```mlir
     #mxfp6 = #qview.scheme<f6E2M3FN, block = [32], scale = f8E8M0FNU>
@@ -65,9 +67,9 @@ def QView_MakeQuantizedViewOp
     ```
   }];
   let arguments = (ins
-    MemRefOf<[I8]>:$values,
+    AnyMemRef:$values,
     Optional<AnyMemRef>:$scales,
-    Optional<MemRefOf<[I8]>>:$zeros,
+    Optional<AnyMemRef>:$zeros,
     Optional<AnyMemRef>:$offsets,
     Variadic<AnyMemRef>:$inner,
     Optional<MemRefRankOf<[F32], [0]>>:$globalScale,

@@ -59,6 +59,18 @@ def ExpandViewsPass : Pass<"qview-expand-views"> {
   ];
 }
 
+def BufferizeFunctionsPass : Pass<"qview-bufferize-functions", "::mlir::ModuleOp"> {
+  let summary = "Turn host functions on tensors into ones on memrefs";
+  let description = [{
+    Runs One-Shot Bufferize, with identity layouts. A result that was computed into an
+    argument stays in that argument, and each other result becomes a further one.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::bufferization::BufferizationDialect",
+    "::mlir::cf::ControlFlowDialect", "::mlir::memref::MemRefDialect"
+  ];
+}
+
 def UnwrapPackedPass : Pass<"qview-unwrap-packed"> {
   let summary = "Carry packed codes through control flow as vectors of words";
 }

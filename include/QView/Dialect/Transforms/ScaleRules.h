@@ -24,6 +24,14 @@ struct BlockParameters {
 mlir::Value combineScales(IndexBuilder &b, SchemeAttr scheme, mlir::Value scale,
                           mlir::Value global);
 
+/// Whether the global scale depends on the values. Otherwise it is 1.
+bool needsLargestMagnitude(SchemeAttr scheme);
+/// Of an f32, or 0 if that is not finite.
+mlir::Value getFiniteMagnitude(IndexBuilder &b, mlir::Value x);
+/// Moves the scale of the block with that magnitude to the top of its type.
+mlir::Value chooseGlobalScale(IndexBuilder &b, SchemeAttr scheme,
+                              mlir::Value largest);
+
 /// Applies the rules of docs/numerics.md to a block's least and greatest value.
 BlockParameters chooseParameters(IndexBuilder &b, SchemeAttr scheme,
                                  mlir::Value low, mlir::Value high,

@@ -16,6 +16,13 @@ struct ExpandingTypeConverter : mlir::TypeConverter {
   ExpandingTypeConverter();
 };
 
+/// Converts each view type to those of its fields, and the ops that build views
+/// to the fields' values. A host adds 1:N patterns for its own ops that carry
+/// views. `qview-expand-views` then lowers the ops that use them.
+void populateViewExpansionPatterns(mlir::TypeConverter &converter,
+                                   mlir::RewritePatternSet &patterns,
+                                   mlir::ConversionTarget &target);
+
 /// Applies `patterns`, and carries the converted types through functions,
 /// calls, branches, selects and `scf`. Kernels keep their signatures.
 llvm::LogicalResult applyTypeExpansion(mlir::Operation *root,

@@ -23,8 +23,9 @@ WeightDecoder::WeightDecoder(Tile &tile)
   // Unscaled values must be within the range of f16.
   bool mayOverflow =
       scheme.getStoresZeros() && isa<Float8E5M2Type>(scheme.getElementType());
-  bool canWait = !scheme.getOffsetType() && !scheme.getTable() &&
-                 !mayOverflow && schedule.getBits() <= 8 &&
+  bool canWait = !scheme.getOffsetType() && !scheme.getFloatZeroType() &&
+                 !scheme.getTable() && !mayOverflow &&
+                 schedule.getBits() <= 8 &&
                  std::abs(scheme.getZeroBias()) <= 128;
   bool hasE4M3Scales = isa<Float8E4M3FNType>(scheme.getScaleType());
   if (canWait && (ShapedType::isDynamic(block) || !view.loadsScales()))
@@ -55,6 +56,8 @@ WeightDecoder::WeightDecoder(Tile &tile)
     termTypes.push_back(isComputed ? b.getF32Type() : scheme.getScaleType());
   if (scheme.getStoresZeros())
     termTypes.push_back(PackedType::get(1, scheme.getElementType()));
+  if (scheme.getFloatZeroType())
+    termTypes.push_back(scheme.getFloatZeroType());
   if (scheme.getOffsetType())
     termTypes.push_back(scheme.getOffsetType());
 }
@@ -125,7 +128,7 @@ Value WeightDecoder::decode(ValueRange words, ArrayRef<int64_t> order,
         b, PackedType::get(codes, scheme.getElementType()), tile.join(bits),
         places.empty() ? nullptr : b.getDenseI64ArrayAttr(places));
   };
-  Values scales, zeros, offsets;
+  Values scales, zeros, floatZeros, offsets;
   SmallVector<int64_t> zerosOrder;
   for (size_t index = 0; index < blocks * termTypes.size(); ++index) {
     Value word = packsTerms()
@@ -139,6 +142,8 @@ Value WeightDecoder::decode(ValueRange words, ArrayRef<int64_t> order,
       llvm::append_range(zerosOrder,
                          llvm::seq(first, first + scheme.getCodeBits()));
       zeros.push_back(word);
+    } else if (field == 1 && scheme.getFloatZeroType()) {
+      floatZeros.push_back(toFloat(b, word, type));
     } else if (field > 0) {
       offsets.push_back(toFloat(b, word, type));
     } else if (place == Place::Fragments) {
@@ -155,9 +160,10 @@ Value WeightDecoder::decode(ValueRange words, ArrayRef<int64_t> order,
   Value codes = pack(words, order, count), points;
   if (!zeros.empty())
     points = pack(b.gatherBits(zeros, zerosOrder), {}, zeros.size());
-  return DecodeOp::create(
-      b, VectorType::get(count, tile.schedule.getLaneType()), codes, scales,
-      points, offsets, scheme.getZeroBias(), scheme.getTable(), isSmall);
+  return DecodeOp::create(b,
+                          VectorType::get(count, tile.schedule.getLaneType()),
+                          codes, scales, points, offsets, scheme.getZeroBias(),
+                          scheme.getTable(), isSmall, floatZeros);
 }
 
 bool WeightDecoder::gainsFromSmallScales() const {

@@ -93,9 +93,9 @@ struct ExpandBuilder : OpConversionPattern<OpType> {
 };
 } // namespace
 
-/// Leaves each op that uses a view with a cast from the view's fields.
-static LogicalResult expandBuilders(Operation *root) {
-  ExpandingTypeConverter converter;
+void qview::populateViewExpansionPatterns(TypeConverter &converter,
+                                          RewritePatternSet &patterns,
+                                          ConversionTarget &target) {
   converter.addConversion(
       [](Type type,
          SmallVectorImpl<Type> &fields) -> std::optional<LogicalResult> {
@@ -104,13 +104,19 @@ static LogicalResult expandBuilders(Operation *root) {
         llvm::append_range(fields, getFieldTypes(type));
         return success();
       });
-  RewritePatternSet patterns(root->getContext());
   patterns.add<ExpandBuilder<MakeViewOp>, ExpandBuilder<MakeQuantizedViewOp>,
                ExpandBuilder<ReinterpretOp>, ExpandBuilder<WithLayoutOp>,
-               ExpandBuilder<WithScaleOp>>(converter, root->getContext());
-  ConversionTarget target(*root->getContext());
+               ExpandBuilder<WithScaleOp>>(converter, patterns.getContext());
   target.addIllegalOp<MakeViewOp, MakeQuantizedViewOp, ReinterpretOp,
                       WithLayoutOp, WithScaleOp>();
+}
+
+/// Leaves each op that uses a view with a cast from the view's fields.
+static LogicalResult expandBuilders(Operation *root) {
+  ExpandingTypeConverter converter;
+  RewritePatternSet patterns(root->getContext());
+  ConversionTarget target(*root->getContext());
+  populateViewExpansionPatterns(converter, patterns, target);
   return applyTypeExpansion(root, converter, target, std::move(patterns));
 }
 

@@ -140,8 +140,15 @@ Value QuantizedAccess::applyCodec(const Level &level, ArrayRef<Position> lanes,
   SmallVector<Value> offsets;
   if (scheme.getOffsetType())
     offsets = loadFloats(level.offsets, blocks);
-  return OpType::create(b, result, input, scales, zeros, offsets,
-                        scheme.getZeroBias(), scheme.getTable());
+  if constexpr (std::is_same_v<OpType, EncodeOp>)
+    return EncodeOp::create(b, result, input, scales, zeros, offsets,
+                            scheme.getZeroBias(), scheme.getTable());
+  SmallVector<Value> floatZeros;
+  if (scheme.getFloatZeroType())
+    floatZeros = loadFloats(level.zeros, blocks);
+  return DecodeOp::create(b, result, input, scales, zeros, offsets,
+                          scheme.getZeroBias(), scheme.getTable(),
+                          /*small_scales=*/false, floatZeros);
 }
 
 Value QuantizedAccess::decode(const Level &level, ArrayRef<Position> lanes,
@@ -224,8 +231,10 @@ SmallVector<Value> qview::expand(ExpandedView &view, ReadBlockOp op) {
   SmallVector<Position> block = getBlock(view, op);
   SmallVector<Value> terms =
       access.loadEffectiveScales(block, !op.getWithoutGlobal());
-  if (view.geometry.findBuffer(ViewPart::Zeros))
-    terms.push_back(access.loadCodes(ViewPart::Zeros, block));
+  if (const ViewBuffer *zeros = view.geometry.findBuffer(ViewPart::Zeros))
+    terms.push_back(zeros->packed
+                        ? access.loadCodes(ViewPart::Zeros, block)
+                        : access.loadFloats(ViewPart::Zeros, block)[0]);
   if (view.geometry.findBuffer(ViewPart::Offsets))
     terms.append(access.loadFloats(ViewPart::Offsets, block));
   return terms;

@@ -28,11 +28,40 @@ Value qview::combineScales(IndexBuilder &b, SchemeAttr scheme, Value scale,
   return scale;
 }
 
+static double getLargest(Type type) {
+  return APFloat::getLargest(cast<FloatType>(type).getFloatSemantics())
+      .convertToDouble();
+}
+
+static Value isBelowInfinity(IndexBuilder &b, Value x) {
+  return CmpFOp::create(b, CmpFPredicate::OLT, x, b.real(INFINITY));
+}
+
+bool qview::needsLargestMagnitude(SchemeAttr scheme) {
+  return isa<Float8E4M3FNType, Float16Type>(scheme.getScaleType());
+}
+
+Value qview::getFiniteMagnitude(IndexBuilder &b, Value x) {
+  x = MaximumFOp::create(b, x, NegFOp::create(b, x));
+  Value isFinite = isBelowInfinity(b, x);
+  return SelectOp::create(b, isFinite, x, b.real(0));
+}
+
+Value qview::chooseGlobalScale(IndexBuilder &b, SchemeAttr scheme,
+                               Value largest) {
+  Value top = b.real(scheme.getScaledExtent() / (scheme.spansRange() ? 2 : 1) *
+                     getLargest(scheme.getScaleType()));
+  Value global = scheme.getGlobal() == GlobalScale::Mul
+                     ? DivFOp::create(b, largest, top)
+                     : DivFOp::create(b, top, largest);
+  Value isPositive = CmpFOp::create(b, CmpFPredicate::OGT, global, b.real(0));
+  Value isUsable = b.both(isPositive, isBelowInfinity(b, global));
+  return SelectOp::create(b, isUsable, global, b.real(1));
+}
+
 /// Saturates, but keeps NaN.
 static Value roundTo(IndexBuilder &b, Value x, Type type) {
-  double largest =
-      APFloat::getLargest(cast<FloatType>(type).getFloatSemantics())
-          .convertToDouble();
+  double largest = getLargest(type);
   x = MinimumFOp::create(b, x, b.real(largest));
   x = MaximumFOp::create(b, x, b.real(-largest));
   return type.isF32() ? x : ConvertOp::create(b, type, x);
@@ -94,9 +123,8 @@ BlockParameters qview::chooseParameters(IndexBuilder &b, SchemeAttr scheme,
                           b.real(span - std::abs(bias)));
     extent = MaximumFOp::create(b, extent, side);
   }
-  extent = SelectOp::create(
-      b, CmpFOp::create(b, CmpFPredicate::OLT, largest, b.real(INFINITY)),
-      extent, b.real(NAN));
+  extent =
+      SelectOp::create(b, isBelowInfinity(b, largest), extent, b.real(NAN));
 
   BlockParameters block;
   block.scale = chooseScale(b, scheme, extent, span, global);

@@ -1,0 +1,1 @@
+target_sources(QViewTarget PRIVATE CudaHeader.cpp DecodeKernel.cpp FindSchemes.cpp InlineDecode.cpp)
