@@ -317,6 +317,8 @@ def test_the_examples_matmul(name):
     w = qview.QuantizedTensor(tensor.packed(), scales, name, tensor.shape)
     x = random.normal(size=(19, 384)).astype(np.float16)
     oracle.assert_product(linear(x, w), x, tensor.dequantize("float32"))
+    with pytest.raises(ValueError, match="expected 256 columns"):
+        linear(x[:, :256], w)
 
 
 def test_the_example_runs(capsys):
