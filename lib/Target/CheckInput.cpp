@@ -351,6 +351,9 @@ static LogicalResult checkKeptCode(Operation *root, const Chip &chip,
       root->walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
         if (isa<gpu::GPUModuleOp>(op))
           return op->emitOpError("must stand at the top level; move it there");
+        if (isa<gpu::BinaryOp>(op))
+          return op->emitOpError("is already compiled; run QView's pipeline "
+                                 "before --gpu-module-to-binary");
         if (isa<gpu::LaunchOp>(op))
           return op->emitOpError("must become a kernel first; run upstream's "
                                  "--gpu-kernel-outlining");

@@ -159,6 +159,10 @@ static LogicalResult appendParameters(ImplicitLocOpBuilder &b, Value value,
       (type.isTF32() || type.getIntOrFloatBitWidth() < 8))
     return b.emitError() << "upstream cannot lower a host's " << type
                          << "; pass an f32, and convert it in the kernel";
+  if (auto memref = dyn_cast<MemRefType>(type);
+      memref && memref.getElementType().isTF32())
+    return b.emitError() << "upstream cannot lower a host's " << type
+                         << "; hold its elements as f32";
   for (KernelParameter parameter :
        getKernelParameters(type, MapParameters::withoutDescriptor()))
     parameters.push_back(toParameter(b, value, parameter));

@@ -1,5 +1,8 @@
 // RUN: qview-opt %s --split-input-file --qview-pipeline --emit=iree --verify-diagnostics \
 // RUN:   | FileCheck %s
+// RUN: not qview-opt %S/../../examples/launch_func.mlir --qview-pipeline=keep-host --emit=iree 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=KEPT
+// KEPT: add --qview-pipeline, without the option 'keep-host'
 // test/peers/test_iree_cuda.py runs this output with IREE.
 
 // CHECK: hal.executable.source private @k_kernels

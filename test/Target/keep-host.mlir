@@ -127,3 +127,15 @@ func.func @f(%n: index) {
   }
   return
 }
+
+// -----
+// expected-error @+1 {{run QView's pipeline before --gpu-module-to-binary}}
+gpu.binary @b [#gpu.object<#nvvm.target, "">]
+
+// -----
+!w = !qview.quantized_view<8x8xtf32, #qview.scheme<si8, scale = f32>, #qview.known_scale<none>>
+func.func @f(%x: memref<1x8xtf32>, %w: !w, %y: memref<1x8xf32>) {
+  // expected-error @+1 {{upstream cannot lower a host's 'memref<1x8xtf32>'; hold its elements as f32}}
+  qview.matmul %x, %w into %y : memref<1x8xtf32>, !w into memref<1x8xf32>
+  return
+}

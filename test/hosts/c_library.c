@@ -12,6 +12,7 @@
 #define _GNU_SOURCE
 
 #include "QView-c/Element.h"
+#include "QView-c/InlineDecode.h"
 #include "QView-c/Launch.h"
 
 #include <pthread.h>
@@ -201,6 +202,8 @@ static void nulls(void) {
   EXPECT_ERROR(qviewElementDescribe("f16", NULL, NULL), "'chip'");
   EXPECT_ERROR(qviewElementEncode("f16", NULL, 1, false, NULL), "'values'");
   EXPECT_ERROR(qviewElementDecode("f16", NULL, 1, NULL), "'bits'");
+  EXPECT_ERROR(qviewInlineDecodeCreate(NULL, "f16", 8, 1, 90, NULL),
+               "'scheme'");
   EXPECT_ERROR(qviewDeviceGet("sim", NULL), "'device'");
   EXPECT_ERROR(qviewDeviceSynchronize(NULL, NULL), "'device'");
   EXPECT_ERROR(qviewTensorMapCheck(NULL), "'map'");

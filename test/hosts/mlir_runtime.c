@@ -55,7 +55,8 @@ void mgpuLaunchKernel(CUfunction function, intptr_t gridX, intptr_t gridY,
 
 CUdeviceptr mgpuMemAlloc(uint64_t size) {
   CUdeviceptr pointer = 0;
-  CHECK(size && cuMemAllocAsync(&pointer, size, NULL));
+  // A GPU's allocations end on a whole word too, which atomics rely on.
+  CHECK(size && cuMemAllocAsync(&pointer, (size + 3) / 4 * 4, NULL));
   return pointer;
 }
 

@@ -297,6 +297,12 @@ def test_quantize_and_dequantize(codec, n, variant):
     assert codec.logged("launch") == [f"expand_{variant}"]
 
 
+def test_an_empty_grid_is_skipped(codec):
+    nothing = np.zeros(0, np.int8)
+    assert codec.run("dequantize", nothing, nothing, 0)[0].shape == (0,)
+    assert codec.logged("launch") == []
+
+
 def test_quantize_into_three_tensors(driver, tmp_path):
     source = """
     #int4 = #qview.scheme<ui4, block = [32], scale = f16, zero = stored>
@@ -378,8 +384,9 @@ def test_functions_on_tensors(driver, tmp_path):
     program, w = Program(driver, tmp_path, MXFP6 + source), mxfp6(5, 64)
     (y,) = program.run("round", normal(5, 64), np.zeros((5, 64), np.float32))
     oracle.assert_same_bits(y, w.dequantize("float32"))
-    with pytest.raises(RuntimeError, match="argument 1 has the shape of result 0"):
+    with pytest.raises(RuntimeError, match="QView requires that"):
         program.run("round", normal(5, 64), np.zeros((4, 64), np.float32))
+    assert program.logged("launch") == []
 
     x = normal(2, 64, dtype=np.float16)
     (y,) = program.run("linear", x, *parts(w), np.zeros((2, 5), np.float16))

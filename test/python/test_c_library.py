@@ -46,6 +46,9 @@ def test_it_needs_no_llvm(prefix):
     section = run("readelf", "--dynamic", library).stdout
     assert re.search(r"soname: \[libQView\.so\.\d", section)
     assert not re.search("LLVM|MLIR|RUNPATH|RPATH", section)
+    needed = set(re.findall(r"Shared library: \[lib(.*?)\.so", section))
+    assert needed <= {"c", "gcc_s", "m", "stdc++", "z", "zstd"}
+    assert "NODELETE" in section
     assert not re.search("llvm|mlir", run("nm", "--dynamic", library).stdout, re.IGNORECASE)
 
 

@@ -84,11 +84,11 @@ def test_the_manuals_commands(tmp_path):
 
 def test_the_example_in_a_plan():
     (w, parts), y = mxfp6(96), np.zeros(96, np.float32)
-    qview.compile(EXAMPLE).launch(*parts, y)
+    qview.compile(EXAMPLE).launch(*parts, y, name="expand")
     oracle.assert_same_bits(y, w.dequantize("float32"))
 
 
-# Views cross a call and a loop, and take layouts on the way.
+# Views cross calls both ways and a loop, and take layouts on the way.
 LAYOUTS = """
 #mxfp6 = #qview.scheme<f6E2M3FN, block = [32], scale = f8E8M0FNU>
 !w = !qview.quantized_view<?x?xf32, #mxfp6, #qview.known_scale<none>>
@@ -136,12 +136,16 @@ module attributes {gpu.container_module} {
     }
     return
   }
-  func.func @f(%codes: !bytes, %scales: !bytes, %rows: memref<?xi32>, %x: memref<?x?xf32>,
-               %out: memref<?x?xf32>) {
+  func.func @make(%codes: !bytes, %scales: !bytes) -> !w {
     %c5 = arith.constant 5 : index
     %c64 = arith.constant 64 : index
     %w = qview.make_quantized_view values(%codes : !bytes) scales(%scales : !bytes)
                                    sizes(%c5, %c64) : !w
+    return %w : !w
+  }
+  func.func @f(%codes: !bytes, %scales: !bytes, %rows: memref<?xi32>, %x: memref<?x?xf32>,
+               %out: memref<?x?xf32>) {
+    %w = call @make(%codes, %scales) : (!bytes, !bytes) -> !w
     %v = qview.make_view %x : !v
     call @halves(%w, %rows, %v, %out) : (!w, memref<?xi32>, !v, memref<?x?xf32>) -> ()
     return
@@ -175,7 +179,7 @@ module {
 }"""
 
 
-@pytest.mark.parametrize(("k", "kernels"), [(1024, ["f_mma16", "f_sum"]), (256, ["f_mma16"])])
+@pytest.mark.parametrize(("k", "kernels"), [(1024, ["f_mma8", "f_sum"]), (256, ["f_mma8"])])
 def test_matmul(runtime, k, kernels):
     op = """%rows = memref.cast %x : !floats to memref<2x?xf16>
     %out = memref.cast %y : !floats to memref<2x?xf16>
@@ -194,6 +198,26 @@ def test_dequantize_takes_the_first_variant_that_fits(runtime, k, kernel):
     y, ran = run_kept(runtime, source, "f", *parts, y, y)
     oracle.assert_same_bits(y, w.dequantize("float16"))
     assert ran == [kernel]
+
+
+def test_quantize(runtime):
+    (_, (codes, scales)), x = mxfp6(3, 70), normal(3, 70)
+    source = TENSOR_LEVEL.replace("f16", "f32").replace("<none>>", "<none>, writable = true>")
+    source = source.replace("OP", "qview.quantize %x into %w : !floats into !w")
+    # The last argument is the one that is read back.
+    source = re.sub(r"@f\(.*\)", "@f(%x: !floats, %scales: !bytes, %codes: !bytes)", source)
+    got, _ = run_kept(runtime, source, "f", x, np.zeros_like(scales), np.zeros_like(codes))
+    np.testing.assert_array_equal(got, codes)
+
+
+def test_an_empty_grid_is_skipped(runtime):
+    (_, parts), y = mxfp6(3, 64), np.ones((3, 64), np.float16)
+    op = """%none = memref.reinterpret_cast %y to offset: [0], sizes: [%c0, %k], strides: [%k, 1]
+        : !floats to !floats
+    qview.dequantize %w into %none : !w into !floats"""
+    source = TENSOR_LEVEL.replace("OP", op).replace("sizes(%n,", "sizes(%c0,")
+    got, ran = run_kept(runtime, source, "f", *parts, y, y)
+    assert ran == [] and (got == 1).all()
 
 
 def test_an_op_on_tensors_once_it_is_bufferized(runtime):

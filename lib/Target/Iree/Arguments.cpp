@@ -156,7 +156,9 @@ void Arguments::checkTensor(const BufferSpec &buffer, const Tensor &tensor) {
               Op::Max,
               text.apply(Op::Equal, evaluate(*stride), getStride(tensor, axis)),
               text.apply(Op::Less, tensor.shape[axis], text.constant(2))),
-          formatv("{0} has the strides of a tensor, which has no gaps", name));
+          formatv("{0} has the strides of a tensor, which has no gaps; QView's "
+                  "C library takes others",
+                  name));
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "Convention.h"
 #include "HostText.h"
+#include "QView/Dialect/IR/QViewOps.h"
 #include "QView/Target/Emit.h"
 #include "QView/Target/Iree.h"
 #include "TensorFunction.h"
@@ -51,6 +52,10 @@ static void printExport(raw_ostream &os, MLIRContext *context, unsigned ordinal,
 }
 
 FailureOr<std::string> qview::emitIreeExecutable(ModuleOp original) {
+  if (!original->hasAttr(QViewDialect::ManifestAttrHelper::getNameStr()))
+    return emitError(original.getLoc(),
+                     "IREE's host code is written from the manifest; add "
+                     "--qview-pipeline, without the option 'keep-host'");
   FailureOr<std::string> json = emitManifest(original);
   if (failed(json))
     return failure();

@@ -21,9 +21,8 @@ using mlir::Location;
 using Op = Expression::Op;
 using Source = ParameterSpec::Source;
 
-/// IREE 3.13 packs a branch's results into one allocation, the static ones
-/// first. If another is dynamic, it then takes each static one to be at offset
-/// 0, which is right only for the first.
+/// IREE 3.13 may miscompile a branch with more results, such as two static
+/// tensors and a dynamic one.
 static constexpr size_t maxBranchResults = 2;
 
 namespace {
@@ -320,8 +319,7 @@ FailureOr<std::string> FunctionWriter::write(const KernelSpec *kernel) {
     if (failed(writeStep(step)))
       return failure();
   if (!text.impossible.empty())
-    return refuse() << "no tensors meet its condition that " << text.impossible
-                    << "; change that type, or launch it through the C library";
+    return refuse() << "no tensors meet its condition that " << text.impossible;
 
   std::string types = list(results, &Tensor::type);
   text.line("util.return" +
