@@ -14,8 +14,8 @@ IN_TREE = PATH="$(CURDIR)/build/bin:$(TOOLKIT)/bin:$$PATH" \
 # A Python that also has Triton, torch and CUTLASS.
 PEER_PYTHON = python=$$(scripts/setup-peers.sh) && $(IN_TREE) "$$python"
 
-.PHONY: build demo test test-thorough test-peers test-install lint fuzz bench wheel gpu-check \
-  gpu-bundle gpu-peers setup clean
+.PHONY: build demo test test-thorough test-peers test-install lint docs fuzz bench wheel \
+  gpu-check gpu-bundle gpu-peers setup clean
 
 build: setup
 	@test -f build/build.ninja || cmake --preset default
@@ -60,6 +60,10 @@ lint: build
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	git ls-files '*.c' '*.cpp' | xargs run-clang-tidy-22 -quiet -hide-progress -p build -j $(JOBS)
+
+# Rewrites docs/reference. `make test` fails while it is stale.
+docs: build
+	PYTHONPATH=scripts $(PYTHON) -m references
 
 fuzz: build
 	cmake --build build --parallel $(JOBS) --target ptx-fuzzer

@@ -6,6 +6,8 @@ from . import _runtime
 
 
 class Device(NamedTuple):
+    """A GPU or the simulator, from `qview.device`."""
+
     #: "sim" or "cuda:N".
     name: str
     description: str

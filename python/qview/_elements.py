@@ -91,12 +91,14 @@ class Element:
         return codes, size
 
     def support(self, chip: str) -> Support:
+        """Gives `conversion`, `arithmetic` and `tensor_map`: "native", "emulated" or "none"."""
         return Support(
             *(_LEVELS[level] for level in self._describe(_checks.text("chip", chip))[4:])
         )
 
     @property
     def limits(self) -> Limits:
+        """Of a float type: `max`, `smallest_normal`, `epsilon` and the rest of C's `float.h`."""
         floats = [name for name in _NAMES if "float" in name or name == "tf32"]
         is_tf32 = _checks.one_of("a type with limits", self.name, floats) == "tf32"
         dtype = _arrays.numpy_dtype("float32" if is_tf32 else self.name)
@@ -129,6 +131,7 @@ class Element:
         return bits.astype(f"u{self.size}")
 
     def from_bits(self, bits: npt.ArrayLike) -> npt.NDArray[np.float32]:
+        """The values of bits as `to_bits` gives them."""
         words = _as_array("bits", bits, np.uint32)
         doubles = np.empty(words.shape, np.float64)
         _runtime.decode(self.mlir, words, doubles)
@@ -139,4 +142,9 @@ class Element:
         return self.from_bits(self.to_bits(values, ties_away=ties_away))
 
 
-e2m3, e3m2, tf32 = Element("e2m3"), Element("e3m2"), Element("tf32")
+#: The `Element` of FP6 with 2 exponent bits.
+e2m3 = Element("e2m3")
+#: The `Element` of FP6 with 3 exponent bits.
+e3m2 = Element("e3m2")
+#: The `Element` of tf32, whose arrays are float32.
+tf32 = Element("tf32")

@@ -27,6 +27,8 @@ class Traffic(NamedTuple):
 
 
 class Counters(NamedTuple):
+    """What the simulator counted in one kernel; see docs/simulator.md."""
+
     instructions: dict[str, int]
     global_traffic: list[Traffic]
     shared_requests: int

@@ -219,6 +219,7 @@ class QuantizedTensor:
         return self.transpose()
 
     def reshape(self, *shape: Any) -> QuantizedTensor:
+        """The same elements in another shape, in row-major order. One extent may be -1."""
         return self._with_chain(_layouts.reshaped(self._chain, self.shape, _spread(shape)))
 
     def __getitem__(self, key: Any) -> QuantizedTensor:
