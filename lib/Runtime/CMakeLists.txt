@@ -20,5 +20,5 @@ add_qview_library(QViewRuntime
   Trace.cpp
   Workspace.cpp
 
-  LINK QViewScalar QViewSimulator QViewUpstream ${CMAKE_DL_LIBS}
+  LINK QViewChip QViewScalar QViewSimulator QViewUpstream ${CMAKE_DL_LIBS}
   )

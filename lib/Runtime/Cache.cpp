@@ -4,8 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// An entry is the file NAME.qview: a line with a checksum of the name and the
-// text, then the text. Its modification time says when it was last used.
+// An entry is the file NAME.v1.qview: a line with a checksum of the name and
+// the text, then the text. Its modification time says when it was last used.
+// Its writer holds a lock on it until it has that name.
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,14 +21,19 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
 #include <utime.h>
 
 using namespace llvm;
 using namespace qview::runtime;
 namespace fs = llvm::sys::fs;
 
-static constexpr StringLiteral extension = ".qview";
-static constexpr StringLiteral unfinishedMark = ".qview.unfinished-";
+/// Raise the version with any change to what an entry holds. Versions then
+/// never read or replace each other's entries, and share only the capacity.
+static constexpr StringLiteral extension = ".v1.qview";
+static constexpr StringLiteral unfinishedMark = ".unfinished-";
 static constexpr size_t nameLength = 64;
 /// However short, a file takes this much of the disk.
 static constexpr uint64_t fileBlockBytes = 4096;
@@ -37,6 +43,33 @@ static std::string checksumOf(StringRef name, StringRef text) {
   hasher.update(name);
   hasher.update(text);
   return toHex(hasher.final<16>(), /*LowerCase=*/true);
+}
+
+/// Whether the file is an entry of any version, finished or not. The folder may
+/// hold the user's own files too.
+static bool isOurs(StringRef fileName) {
+  StringRef kind = fileName.substr(nameLength).split(unfinishedMark).first;
+  if (kind.consume_front(".v"))
+    kind = kind.drop_while(isDigit);
+  return kind == ".qview" &&
+         all_of(fileName.take_front(nameLength), isHexDigit);
+}
+
+/// Whether the writer of an unfinished file is gone.
+static bool isAbandoned(const std::string &path,
+                        const fs::basic_file_status &status) {
+  if (status.getLastModificationTime() <
+      std::chrono::system_clock::now() - std::chrono::hours(1))
+    return true;
+  // A writer takes its lock after it has made the file, and before it writes.
+  if (status.getSize() == 0)
+    return false;
+  int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0)
+    return false;
+  bool isUnlocked = flock(file, LOCK_SH | LOCK_NB) == 0;
+  close(file);
+  return isUnlocked;
 }
 
 Expected<DiskCache> DiskCache::fromEnvironment() {
@@ -86,16 +119,19 @@ void DiskCache::insert(StringRef name, StringRef text) const {
   // LLVM's helpers for this would take over the host program's signals.
   SmallString<16> suffix;
   fs::createUniquePath("%%%%%%%%%%%%", suffix, /*MakeAbsolute=*/false);
-  std::string unfinished =
-      (folder + "/" + name + unfinishedMark + suffix).str();
-  std::error_code failed;
-  raw_fd_ostream os(unfinished, failed, fs::CD_CreateNew);
-  if (failed)
+  std::string path = pathOf(name);
+  std::string unfinished = (path + unfinishedMark + suffix).str();
+  int file = -1;
+  if (fs::openFileForWrite(unfinished, file, fs::CD_CreateNew))
     return;
+  // Not LLVM's locks, which the threads of one process would share.
+  flock(file, LOCK_EX | LOCK_NB);
+  raw_fd_ostream os(file, /*shouldClose=*/true);
   os << checksumOf(name, text) << '\n' << text;
-  os.close();
-  if (os.has_error() || fs::rename(unfinished, pathOf(name)))
+  os.flush();
+  if (os.has_error() || fs::rename(unfinished, path))
     (void)fs::remove(unfinished);
+  os.close();
   os.clear_error();
 }
 
@@ -109,25 +145,21 @@ void DiskCache::prune() const {
   };
   std::vector<File> files;
   uint64_t total = 0;
-  auto abandoned = std::chrono::system_clock::now() - std::chrono::hours(1);
   std::error_code failed;
   for (fs::directory_iterator file(folder, failed), end; !failed && file != end;
        file.increment(failed)) {
-    // The folder may hold the user's own files too.
     StringRef fileName = sys::path::filename(file->path());
-    StringRef kind = fileName.substr(nameLength);
-    if (!all_of(fileName.take_front(nameLength), isHexDigit) ||
-        (kind != extension && !kind.starts_with(unfinishedMark)))
+    if (!isOurs(fileName))
       continue;
     ErrorOr<fs::basic_file_status> status = file->status();
     if (!status)
       continue;
-    if (kind == extension) {
+    if (!fileName.contains(unfinishedMark)) {
       files.push_back({status->getLastModificationTime(),
                        alignTo(status->getSize(), fileBlockBytes),
                        file->path()});
       total += files.back().bytes;
-    } else if (status->getLastModificationTime() < abandoned) {
+    } else if (isAbandoned(file->path(), *status)) {
       (void)fs::remove(file->path());
     }
   }

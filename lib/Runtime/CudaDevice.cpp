@@ -6,7 +6,11 @@
 
 #include "CudaDriver.h"
 #include "Devices.h"
+#include "QView/Chip/Chip.h"
 #include "QView/Runtime/Error.h"
+
+#include "llvm/Support/MathExtras.h"
+#include "llvm/Support/Regex.h"
 
 #include <atomic>
 #include <cstring>
@@ -31,16 +35,64 @@ static bool canRun(int capability, StringRef chip) {
   return chip == "a" ? capability == needed : capability >= needed;
 }
 
+/// The newest chip whose code the GPU runs, or null.
+static const Chip *chooseChip(int capability) {
+  const Chip *best = nullptr;
+  for (const Chip &chip : allChips())
+    if (canRun(capability, chip.name) && (!best || chip.sm > best->sm))
+      best = &chip;
+  return best;
+}
+
+/// Fails if the text's `.version` came after the driver.
+static Error checkPtxVersion(StringRef ptx, int driverVersion) {
+  Regex directive("^[ \t]*\\.version[ \t]+([0-9]{1,2})\\.([0-9]{1,2})",
+                  Regex::Newline);
+  SmallVector<StringRef, 3> parts;
+  int major = 0, minor = 0;
+  if (!directive.match(ptx, &parts) || parts[1].getAsInteger(10, major) ||
+      parts[2].getAsInteger(10, minor))
+    return Error::success();
+  // From the PTX manual's release history. CUDA 12.6 brought no new PTX.
+  int cudaMajor = major + 4;
+  int cudaMinor = major == 8 && minor >= 6 ? minor + 1 : minor;
+  if (driverVersion >= cudaMajor * 1000 + cudaMinor * 10)
+    return Error::success();
+  return deviceError(
+      "the CUDA driver is too old: it supports CUDA {0}.{1}, and "
+      "PTX {2}.{3} needs CUDA {4}.{5} or later; upgrade the "
+      "NVIDIA driver",
+      driverVersion / 1000, driverVersion % 1000 / 10, major, minor, cudaMajor,
+      cudaMinor);
+}
+
+/// Whether the tensor's last element starts within 128 KiB of its first.
+static bool isSmall(const TensorMap &map) {
+  uint64_t reach = (map.dims[0] - 1) * map.elementBytes;
+  for (unsigned dim = 1; dim < map.rank; ++dim)
+    reach =
+        SaturatingMultiplyAdd(map.dims[dim] - 1, map.strides[dim - 1], reach);
+  return reach < (128 << 10) - 1;
+}
+
 namespace {
-/// A GPU's primary context, which the CUDA runtime and PyTorch use too.
+/// A GPU's primary context, which the CUDA runtime and PyTorch use too. It
+/// takes memory on the GPU, so it is opened only by the first call.
 struct Context {
   const Driver &driver;
-  Handle handle = nullptr;
+  int device = 0;
+  mutable std::atomic<Handle> primary = nullptr;
 
   /// Calls the driver with this context current, then restores the caller's.
   template <typename Function, typename... Ts>
   cuda::Result call(Function Driver::*function, Ts... values) const {
-    Handle current = nullptr;
+    Handle handle = primary, current = nullptr;
+    if (!handle) {
+      // Threads that race here get the same handle, and none releases it.
+      if (cuda::Result result = driver.retainPrimaryContext(&handle, device))
+        return result;
+      primary = handle;
+    }
     if (cuda::Result result = driver.getCurrentContext(&current))
       return result;
     if (current == handle)
@@ -160,14 +212,21 @@ public:
   Expected<std::byte *> allocate(size_t size, void *stream) override {
     cuda::Pointer memory = 0;
     if (Error error = context.check(
-            context.call(&Driver::allocate, &memory, size, stream),
+            hasMemoryPools
+                ? context.call(&Driver::allocate, &memory, size, stream)
+                : context.call(&Driver::allocateNow, &memory, size),
             "allocate " + Twine(size) + " bytes on " + name))
       return error;
     return reinterpret_cast<std::byte *>(memory);
   }
 
   void release(std::byte *memory, void *stream) override {
-    context.call(&Driver::free, toPointer(memory), stream);
+    if (hasMemoryPools) {
+      context.call(&Driver::free, toPointer(memory), stream);
+      return;
+    }
+    context.call(&Driver::synchronizeStream, stream);
+    context.call(&Driver::freeNow, toPointer(memory));
   }
 
   Error upload(std::byte *to, const std::byte *from, size_t size,
@@ -205,6 +264,8 @@ private:
 
   Context context;
   int capability = 0;
+  /// Without them, memory cannot be taken and freed on a stream.
+  bool hasMemoryPools = false;
 };
 } // namespace
 
@@ -217,17 +278,18 @@ Error CudaDevice::open(int index) {
     return deviceError("there is no GPU cuda:{0}; the driver has {1}", index,
                        count);
 
-  int device = 0, major = 0, minor = 0;
+  int major = 0, minor = 0, sharedBytes = 0, pools = 0;
   char model[256] = {};
-  cuda::Result result = driver.deviceGet(&device, index);
+  cuda::Result result = driver.deviceGet(&context.device, index);
   if (!result)
-    result = driver.deviceGetName(model, sizeof model - 1, device);
-  if (!result)
-    result =
-        driver.deviceGetAttribute(&major, cuda::deviceCapabilityMajor, device);
-  if (!result)
-    result =
-        driver.deviceGetAttribute(&minor, cuda::deviceCapabilityMinor, device);
+    result = driver.deviceGetName(model, sizeof model - 1, context.device);
+  for (auto [value, attribute] :
+       {std::pair(&major, cuda::deviceCapabilityMajor),
+        std::pair(&minor, cuda::deviceCapabilityMinor),
+        std::pair(&sharedBytes, cuda::deviceMaxSharedBytes),
+        std::pair(&pools, cuda::deviceHasMemoryPools)})
+    if (!result)
+      result = driver.deviceGetAttribute(value, attribute, context.device);
   if (Error error = driver.check(result, "identify the GPU"))
     return error;
 
@@ -235,14 +297,15 @@ Error CudaDevice::open(int index) {
   name = "cuda:" + std::to_string(index);
   description = model;
   capability = major * 10 + minor;
-  for (StringRef candidate : {"sm_80", "sm_89", "sm_90a", "sm_100a", "sm_120a"})
-    if (canRun(capability, candidate))
-      chip = candidate;
-  if (chip.empty())
-    return deviceError("{0} is an sm_{1}, and QView needs sm_80 or later",
-                       description, capability);
-  return driver.check(driver.retainPrimaryContext(&context.handle, device),
-                      "open " + Twine(name));
+  maxSharedBytes = sharedBytes;
+  hasMemoryPools = pools != 0;
+  const Chip *best = chooseChip(capability);
+  if (!best)
+    return deviceError("{0} is an sm_{1}, and QView needs sm_{2} or later",
+                       description, capability,
+                       std::ranges::min(allChips(), {}, &Chip::sm).sm);
+  chip = best->name;
+  return Error::success();
 }
 
 Expected<std::unique_ptr<DeviceModule>> CudaDevice::load(const std::string &ptx,
@@ -255,10 +318,13 @@ Expected<std::unique_ptr<DeviceModule>> CudaDevice::load(const std::string &ptx,
   int options[] = {cuda::jitErrorLog, cuda::jitErrorLogBytes};
   void *values[] = {log, reinterpret_cast<void *>(sizeof log - 1)};
   Handle module = nullptr;
-  if (Error error =
-          context.check(context.call(&Driver::loadModule, &module, ptx.c_str(),
-                                     std::size(options), options, values),
-                        "load the PTX"))
+  cuda::Result result = context.call(&Driver::loadModule, &module, ptx.c_str(),
+                                     std::size(options), options, values);
+  // Only afterwards: the driver is the judge of what it can load.
+  if (result != cuda::success)
+    if (Error error = checkPtxVersion(ptx, context.driver.version()))
+      return error;
+  if (Error error = context.check(result, "load the PTX"))
     return deviceError("{0}{1}{2}", toString(std::move(error)),
                        *log ? "\n" : "", StringRef(log));
   return std::make_unique<CudaModule>(context, module);
@@ -285,6 +351,10 @@ Expected<sim::TensorMapBytes> CudaDevice::encode(const TensorMap &map,
                          map.l2Promotion, fill);
   if (Error error = context.check(result, "encode a tensor map"))
     return error;
+  // Drivers up to CUDA 13.1 can set bit 85 for a small tensor, which is wrong
+  // from sm_100 on. CUTLASS and Triton clear it too.
+  if (capability >= 100 && isSmall(map) && context.driver.version() <= 13010)
+    bytes[85 / 8] &= ~std::byte{1 << 85 % 8};
   return bytes;
 }
 

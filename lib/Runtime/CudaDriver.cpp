@@ -9,6 +9,7 @@
 #include "QView/Runtime/Error.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 using namespace llvm;
 using namespace qview::runtime;
@@ -25,13 +26,14 @@ static Error load(Driver &driver) {
 #define QVIEW_REQUIRE(member, symbol, ...)                                     \
   QVIEW_FIND(member, symbol)                                                   \
   if (!driver.member)                                                          \
-    return deviceError("the CUDA driver lacks " #symbol                        \
-                       "; QView needs CUDA 12.0 or later");
+    return deviceError("the CUDA driver is too old: it lacks " #symbol         \
+                       ", and QView needs CUDA 12.0 or later");
   QVIEW_CUDA_FUNCTIONS(QVIEW_REQUIRE)
   QVIEW_CUDA_OPTIONAL_FUNCTIONS(QVIEW_FIND)
 #undef QVIEW_REQUIRE
 #undef QVIEW_FIND
 
+  driver.process = getpid();
   return driver.check(driver.init(0), "start the CUDA driver");
 }
 
@@ -43,9 +45,19 @@ Expected<const Driver &> Driver::get() {
   return driver;
 }
 
+int Driver::version() const {
+  int version = 0;
+  getVersion(&version);
+  return version;
+}
+
 Error Driver::check(Result result, const Twine &action) const {
   if (result == success)
     return Error::success();
+  if (result == errorNotInitialized && getpid() != process)
+    return deviceError("QView cannot {0}: this process was forked after CUDA "
+                       "had started; spawn it instead",
+                       action.str());
   const char *name = nullptr, *reason = nullptr;
   if (getErrorName(result, &name) != success ||
       getErrorString(result, &reason) != success)

@@ -25,10 +25,13 @@ using Pointer = unsigned long long;
 
 inline constexpr Result success = 0;
 inline constexpr Result errorInvalidValue = 1;
+inline constexpr Result errorNotInitialized = 3;
 inline constexpr Result errorNotFound = 500;
 
 inline constexpr int deviceCapabilityMajor = 75;
 inline constexpr int deviceCapabilityMinor = 76;
+inline constexpr int deviceMaxSharedBytes = 97;
+inline constexpr int deviceHasMemoryPools = 115;
 inline constexpr int functionMaxDynamicSharedBytes = 8;
 inline constexpr int jitErrorLog = 5;
 inline constexpr int jitErrorLogBytes = 6;
@@ -37,6 +40,7 @@ inline constexpr int tensorMapInterleaveNone = 0;
 // X(member, exported symbol, parameter types)
 #define QVIEW_CUDA_FUNCTIONS(X)                                                \
   X(init, cuInit, unsigned)                                                    \
+  X(getVersion, cuDriverGetVersion, int *)                                     \
   X(getErrorName, cuGetErrorName, Result, const char **)                       \
   X(getErrorString, cuGetErrorString, Result, const char **)                   \
   X(deviceGetCount, cuDeviceGetCount, int *)                                   \
@@ -56,6 +60,8 @@ inline constexpr int tensorMapInterleaveNone = 0;
     unsigned, unsigned, unsigned, unsigned, Handle, void **, void **)          \
   X(allocate, cuMemAllocAsync, Pointer *, size_t, Handle)                      \
   X(free, cuMemFreeAsync, Pointer, Handle)                                     \
+  X(allocateNow, cuMemAlloc_v2, Pointer *, size_t)                             \
+  X(freeNow, cuMemFree_v2, Pointer)                                            \
   X(setWords, cuMemsetD32Async, Pointer, unsigned, size_t, Handle)             \
   X(copyToDevice, cuMemcpyHtoDAsync_v2, Pointer, const void *, size_t, Handle) \
   X(copyToHost, cuMemcpyDtoHAsync_v2, void *, Pointer, size_t, Handle)         \
@@ -81,8 +87,14 @@ struct Driver {
   /// Loads and initializes the driver, the first time.
   static llvm::Expected<const Driver &> get();
 
+  /// The CUDA release that it supports: 12080 for 12.8.
+  int version() const;
+
   /// Turns a failure into the error "cannot `action`: the driver's reason".
   llvm::Error check(Result result, const llvm::Twine &action) const;
+
+  /// The process that initialized it.
+  int process = 0;
 };
 
 } // namespace qview::runtime::cuda

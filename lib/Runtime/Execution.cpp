@@ -10,6 +10,8 @@
 #include "QView/Runtime/Module.h"
 #include "Staging.h"
 
+#include <functional>
+
 using namespace llvm;
 using namespace qview;
 using namespace qview::runtime;
@@ -21,7 +23,11 @@ static bool isOnGpu(const Buffer &buffer) {
 Expected<Device &> runtime::chooseDevice(const QViewLaunchOptions &options,
                                          ArrayRef<Buffer> buffers) {
   std::optional<int> ordinal;
-  if (const Buffer *first = find_if(buffers, isOnGpu); first != buffers.end())
+  const Buffer *first = find_if(buffers, isOnGpu);
+  // Even an empty array says on which GPU the caller's stream is.
+  if (first == buffers.end())
+    first = find_if_not(buffers, std::mem_fn(&Buffer::isOnHost));
+  if (first != buffers.end())
     ordinal = first->source->ordinal;
   Expected<Device &> device = options.device
                                   ? Expected<Device &>(*unwrap(options.device))
@@ -52,6 +58,14 @@ Error runtime::checkSizes(const Dim3 &grid, const Dim3 &block) {
     return refuse("expected a block of at most {0} threads, got {1}",
                   maxThreads, formatList(block));
   return Error::success();
+}
+
+Error runtime::checkSharedBytes(const Device &device, int64_t bytes) {
+  if (bytes <= device.maxSharedBytes)
+    return Error::success();
+  return refuse("the kernel needs {0} bytes of shared memory, and {1} gives a "
+                "block {2}",
+                bytes, device.description, device.maxSharedBytes);
 }
 
 Error runtime::appendTensorMap(Parameters &parameters, Device &device,

@@ -19,6 +19,8 @@ llvm::Expected<Device &> chooseDevice(const QViewLaunchOptions &options,
 /// Refuses sizes that no supported GPU launches.
 llvm::Error checkSizes(const Dim3 &grid, const Dim3 &block);
 
+llvm::Error checkSharedBytes(const Device &device, int64_t bytes);
+
 inline bool isEmpty(const Dim3 &grid) { return llvm::is_contained(grid, 0); }
 
 llvm::Error appendTensorMap(Parameters &parameters, Device &device,

@@ -470,7 +470,12 @@ Expected<Manifest> Manifest::parse(StringRef text) {
                   toString(document.takeError()));
   std::string problem;
   JsonCursor json(&*document, problem);
-  if (int64_t version = json["version"].integer(); version != manifestVersion)
+  int64_t version = json["version"].integer();
+  if (version > manifestVersion)
+    return refuse("the manifest has version {0}, and this QView reads up to "
+                  "version {1}; upgrade QView",
+                  version, manifestVersion);
+  if (version != manifestVersion)
     json["version"].complain(
         formatv("expected {0}, got {1}", manifestVersion, version));
 

@@ -37,6 +37,8 @@ public:
       : call(signature), module(module) {}
 
   Error addKernel(const KernelSpec &kernel, const QViewLaunchOptions &options);
+  /// Once the arguments are bound, and before `addFunction`.
+  Error setDevice(const QViewLaunchOptions &options);
   Error addFunction(const FunctionSpec &function,
                     const QViewLaunchOptions &options, Trace *trace);
   Error run(const QViewLaunchOptions &options, Trace *trace);
@@ -48,10 +50,11 @@ private:
   Error addLaunches(const Variant &variant);
   Expected<TensorMap> describeMap(const TensorMapSpec &spec) const;
   Error appendParameter(Parameters &parameters, const ParameterSpec &spec,
-                        const PlannedLaunch &launch, Device &device) const;
-  Error allocateWorkspaces(Device &device, void *stream);
+                        const PlannedLaunch &launch) const;
+  Error allocateWorkspaces(void *stream);
 
   const runtime::Module &module;
+  Device *device = nullptr;
   /// Only those that the launches take.
   std::map<unsigned, Workspace> workspaces;
   /// Where each of them stands among the call's buffers.
@@ -109,6 +112,18 @@ Error Plan::addKernel(const KernelSpec &kernel,
   return Error::success();
 }
 
+Error Plan::setDevice(const QViewLaunchOptions &options) {
+  Expected<Device &> chosen = chooseDevice(options, call.buffers);
+  if (!chosen)
+    return chosen.takeError();
+  device = &*chosen;
+  for (const PlannedLaunch &launch : launches)
+    if (Error error =
+            checkSharedBytes(*device, launch.kernel->dynamicSharedBytes))
+      return error;
+  return Error::success();
+}
+
 Expected<TensorMap> Plan::describeMap(const TensorMapSpec &spec) const {
   SmallVector<int64_t, 5> shape(spec.type.rank()), strides(spec.type.rank());
   if (Error error = call.evaluate(spec.shape, shape))
@@ -141,6 +156,9 @@ Error Plan::addLaunches(const Variant &variant) {
     if (Error error = call.evaluate(spec.block, launch.block))
       return error;
     if (Error error = checkLaunch(launch))
+      return error;
+    if (Error error =
+            checkSharedBytes(*device, launch.kernel->dynamicSharedBytes))
       return error;
     launches.push_back(launch);
   }
@@ -232,7 +250,7 @@ Error Plan::addFunction(const FunctionSpec &function,
 }
 
 Error Plan::appendParameter(Parameters &parameters, const ParameterSpec &spec,
-                            const PlannedLaunch &launch, Device &device) const {
+                            const PlannedLaunch &launch) const {
   int64_t bits = 0;
   switch (spec.source) {
   case Source::Pointer:
@@ -261,7 +279,7 @@ Error Plan::appendParameter(Parameters &parameters, const ParameterSpec &spec,
     // The kernel's type decides whether a load rounds to tf32.
     given.buffer.element = call.signature.buffers[spec.index].element.c_str();
     Expected<TensorMap> map = TensorMap::create(given);
-    return map ? appendTensorMap(parameters, device, *map, base)
+    return map ? appendTensorMap(parameters, *device, *map, base)
                : map.takeError();
   }
   case Source::VariantMap: {
@@ -269,7 +287,7 @@ Error Plan::appendParameter(Parameters &parameters, const ParameterSpec &spec,
     Expected<TensorMap> map = describeMap(planned);
     unsigned base = planned.workspace ? workspaceBuffers.at(*planned.workspace)
                                       : planned.buffer;
-    return map ? appendTensorMap(parameters, device, *map, call.buffers[base])
+    return map ? appendTensorMap(parameters, *device, *map, call.buffers[base])
                : map.takeError();
   }
   }
@@ -277,7 +295,7 @@ Error Plan::appendParameter(Parameters &parameters, const ParameterSpec &spec,
   return Error::success();
 }
 
-Error Plan::allocateWorkspaces(Device &device, void *stream) {
+Error Plan::allocateWorkspaces(void *stream) {
   for (const PlannedLaunch &launch : launches)
     for (const ParameterSpec &spec : launch.parameters) {
       std::optional<unsigned> number;
@@ -292,7 +310,7 @@ Error Plan::allocateWorkspaces(Device &device, void *stream) {
           call.evaluate(call.signature.workspaces[*number]);
       if (!bytes)
         return bytes.takeError();
-      if (Error error = workspaces.try_emplace(*number, device, stream)
+      if (Error error = workspaces.try_emplace(*number, *device, stream)
                             .first->second.allocate(*bytes)
                             .moveInto(call.buffers.emplace_back()))
         return error;
@@ -301,10 +319,7 @@ Error Plan::allocateWorkspaces(Device &device, void *stream) {
 }
 
 Error Plan::run(const QViewLaunchOptions &options, Trace *trace) {
-  Expected<Device &> device = chooseDevice(options, call.buffers);
-  if (!device)
-    return device.takeError();
-  if (Error error = allocateWorkspaces(*device, options.stream))
+  if (Error error = allocateWorkspaces(options.stream))
     return error;
   auto prepare = [&](SmallVectorImpl<KernelLaunch> &prepared) -> Error {
     for (const PlannedLaunch &planned : launches) {
@@ -318,8 +333,7 @@ Error Plan::run(const QViewLaunchOptions &options, Trace *trace) {
       launch.block = planned.block;
       launch.dynamicSharedBytes = planned.kernel->dynamicSharedBytes;
       for (const ParameterSpec &spec : planned.parameters)
-        if (Error error =
-                appendParameter(launch.parameters, spec, planned, *device))
+        if (Error error = appendParameter(launch.parameters, spec, planned))
           return error;
     }
     return Error::success();
@@ -337,6 +351,8 @@ static Error launchEntry(const runtime::Module &module, Entry entry,
     if (Error error = plan.addKernel(*entry.kernel, options))
       return error;
   if (Error error = plan.call.bind(arguments))
+    return error;
+  if (Error error = plan.setDevice(options))
     return error;
   if (entry.function)
     if (Error error = plan.addFunction(*entry.function, options, trace))

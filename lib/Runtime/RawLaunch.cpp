@@ -111,6 +111,8 @@ Error runtime::Module::launchRaw(StringRef name,
   Expected<Device &> device = chooseDevice(options, buffers);
   if (!device)
     return device.takeError();
+  if (Error error = checkSharedBytes(*device, launch.dynamicSharedBytes))
+    return error;
   Expected<DeviceKernel &> kernel = findKernel(*device, name);
   if (!kernel)
     return kernel.takeError();

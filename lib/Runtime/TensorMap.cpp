@@ -194,6 +194,7 @@ Expected<TensorMap> TensorMap::create(const QViewTensorMap &description) {
   StringRef element = description.buffer.element;
   map.rank = array.shape().size();
   map.element = driverElement(element, array.elementBytes);
+  map.elementBytes = array.elementBytes;
   if (description.fillNaN) {
     if (!Element::parse(element)->isFloat() || array.elementBytes == 1)
       return refuse("a tensor map fills with NaN only for floats of 16 bits "

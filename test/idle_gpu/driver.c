@@ -19,7 +19,7 @@ struct {
   void *firstParameter;
 } notes;
 
-enum { CapabilityMajor = 75 };
+enum { CapabilityMajor = 75, MaxSharedBytes = 97, HasMemoryPools = 115 };
 
 int cuDeviceGetCount(int *count) {
   *count = 1;
@@ -32,7 +32,19 @@ int cuDeviceGetName(char *name, int size, int device) {
 }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
-  *value = attribute == CapabilityMajor ? 9 : 0;
+  *value = attribute == CapabilityMajor  ? 9
+           : attribute == MaxSharedBytes ? 227 << 10
+                                         : attribute == HasMemoryPools;
+  return 0;
+}
+
+int cuDevicePrimaryCtxRetain(void **context, int device) {
+  *context = &notes;
+  return 0;
+}
+
+int cuCtxGetCurrent(void **context) {
+  *context = &notes;
   return 0;
 }
 
@@ -55,11 +67,10 @@ int cuLaunchKernel(void *function, unsigned gridX, unsigned gridY,
   }
 
 SUCCEED(cuInit)
+SUCCEED(cuDriverGetVersion)
 SUCCEED(cuGetErrorName)
 SUCCEED(cuGetErrorString)
 SUCCEED(cuDeviceGet)
-SUCCEED(cuDevicePrimaryCtxRetain)
-SUCCEED(cuCtxGetCurrent)
 SUCCEED(cuCtxPushCurrent_v2)
 SUCCEED(cuCtxPopCurrent_v2)
 SUCCEED(cuModuleLoadDataEx)
@@ -68,6 +79,8 @@ SUCCEED(cuModuleGetFunction)
 SUCCEED(cuFuncSetAttribute)
 SUCCEED(cuTensorMapEncodeTiled)
 SUCCEED(cuTensorMapEncodeIm2col)
+TRANSFER(cuMemAlloc_v2)
+TRANSFER(cuMemFree_v2)
 TRANSFER(cuMemAllocAsync)
 TRANSFER(cuMemFreeAsync)
 TRANSFER(cuMemsetD32Async)

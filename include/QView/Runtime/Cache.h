@@ -34,7 +34,8 @@ public:
   std::optional<std::string> find(llvm::StringRef name) const;
   /// Readers see the old text or the new one, never a part.
   void insert(llvm::StringRef name, llvm::StringRef text) const;
-  /// Removes the entries used longest ago until the rest fit the capacity.
+  /// Removes what killed writers left, and the entries used longest ago until
+  /// the rest fit the capacity.
   void prune() const;
 
 private:

@@ -100,6 +100,8 @@ public:
   std::string description;
   /// What to compile for.
   std::string chip;
+  /// What one block can have. An sm_86 has less than its chip, sm_80.
+  int64_t maxSharedBytes = INT64_MAX;
   /// Which GPU it is. The simulator has none, and works in host memory.
   std::optional<int> ordinal;
 };

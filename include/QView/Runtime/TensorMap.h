@@ -22,6 +22,7 @@ inline constexpr size_t maxTensorMapRank = 5;
 /// dimension 0 is the innermost.
 struct TensorMap {
   sim::TensorElement element = sim::TensorElement::UInt8;
+  uint32_t elementBytes = 1;
   sim::TensorSwizzle swizzle = sim::TensorSwizzle::None;
   sim::TensorFill fill = sim::TensorFill::Zero;
   /// A `CUtensorMapL2promotion`.

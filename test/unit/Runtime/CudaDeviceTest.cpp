@@ -7,6 +7,8 @@
 #include "Fixture.h"
 #include "StandInDriver.h"
 
+#include "llvm/Support/JSON.h"
+
 #include <cuda.h>
 
 using namespace qview::runtime;
@@ -33,6 +35,7 @@ protected:
     for (std::byte *memory : allocations)
       gpu.release(memory, options.stream);
     synchronize();
+    standInSetVersions(13000, 90);
     unsetenv("QVIEW_DEVICE");
   }
 
@@ -54,6 +57,19 @@ protected:
     cuCtxPopCurrent(&context);
   }
 
+  /// Loads the kernels as if compiled for sm_80, with `fetch` taking `bytes`.
+  void loadForAmpere(int bytes) {
+    llvm::json::Value json =
+        cantFail(llvm::json::parse(readInput("manifest.json")));
+    llvm::json::Object &manifest = *json.getAsObject();
+    manifest["chip"] = "sm_80";
+    for (llvm::json::Value &kernel : *manifest.getArray("kernels"))
+      if (kernel.getAsObject()->getString("name") == "fetch")
+        (*kernel.getAsObject())["dynamic_shared_bytes"] = bytes;
+    module = cantFail(Module::create(readInput("kernels.ptx"),
+                                     llvm::formatv("{0}", json).str()));
+  }
+
   static int32_t wordAt(const Words &array, size_t index) {
     return static_cast<int32_t *>(array.buffer.data)[index];
   }
@@ -71,8 +87,16 @@ TEST_F(Cuda, DescribesEachGpu) {
   EXPECT_EQ(cantFail(Device::get("cuda:1")).chip, "sm_80");
   EXPECT_EQ(toString(Device::get("cuda:2").takeError()),
             "Stand-in GPU 2 is an sm_75, and QView needs sm_80 or later");
-  EXPECT_EQ(toString(Device::get("cuda:3").takeError()),
-            "there is no GPU cuda:3; the driver has 3");
+  EXPECT_EQ(cantFail(Device::get("cuda:3")).chip, "sm_80");
+  EXPECT_EQ(cantFail(Device::get("cuda:4")).chip, "sm_120a");
+  EXPECT_EQ(toString(Device::get("cuda:6").takeError()),
+            "there is no GPU cuda:6; the driver has 6");
+}
+
+TEST_F(Cuda, OpensNoContextToDescribeAGpu) {
+  int opened = standInCountCalls("cuDevicePrimaryCtxRetain");
+  EXPECT_EQ(cantFail(Device::get("cuda:5")).chip, "sm_89");
+  EXPECT_EQ(standInCountCalls("cuDevicePrimaryCtxRetain"), opened);
 }
 
 TEST_F(Cuda, IsTheDefaultUnlessTheEnvironmentSaysOtherwise) {
@@ -168,4 +192,94 @@ TEST_F(Cuda, PassesOnTheDriversErrors) {
   module = cantFail(Module::create(".version 8.0\nnonsense", std::nullopt));
   EXPECT_THAT(launchRaw("add", {}),
               HasSubstr("(CUDA_ERROR_INVALID_PTX)\nptxas line 2"));
+}
+
+TEST_F(Cuda, NamesTheDriverThatNewerPtxNeeds) {
+  auto load = [&](const std::string &version) {
+    std::string ptx = "// Not .version 1.0\n.version " + version +
+                      "\n.target sm_80\n.address_size 64\n";
+    return toString(gpu.load(ptx, "").takeError());
+  };
+  standInSetVersions(12000, 80);
+  EXPECT_EQ(load("8.0"), ok);
+  EXPECT_EQ(load("8.1"),
+            "the CUDA driver is too old: it supports CUDA 12.0, and PTX 8.1 "
+            "needs CUDA 12.1 or later; upgrade the NVIDIA driver");
+  EXPECT_THAT(load("8.5"), HasSubstr("needs CUDA 12.5 "));
+  standInSetVersions(12060, 85);
+  EXPECT_THAT(load("8.6"),
+              HasSubstr("CUDA 12.6, and PTX 8.6 needs CUDA 12.7 "));
+  EXPECT_THAT(load("8.7"), HasSubstr("needs CUDA 12.8 "));
+  EXPECT_THAT(load("9.0"), HasSubstr("needs CUDA 13.0 "));
+}
+
+TEST_F(Cuda, PassesOverAVariantThatNeedsMoreSharedMemoryThanTheGpuHas) {
+  Words matrix(&in, {3, 8}), tile(&out, {8});
+  use("cuda:3");
+  loadForAmpere(99 << 10);
+  ASSERT_EQ(call("tile", {matrix, tile}), ok);
+  EXPECT_THAT(trace.variants, ElementsAre("tma"));
+
+  loadForAmpere((99 << 10) + 1);
+  ASSERT_EQ(call("tile", {matrix, tile}), ok);
+  EXPECT_THAT(trace.variants, ElementsAre("direct"));
+  EXPECT_EQ(out[0], 100);
+
+  int64_t box[] = {2, 4};
+  QViewTensorMap map = {};
+  map.buffer = matrix.buffer;
+  map.box = box;
+  std::string refusal = "the kernel needs 101377 bytes of shared memory, and "
+                        "Stand-in GPU 3 gives a block 101376";
+  EXPECT_EQ(launch("fetch", {pass(map), tile}), "@fetch: " + refusal);
+  options.dynamicSharedBytes = 101377;
+  EXPECT_EQ(launchRaw("fetch", {pass(map), tile}), refusal);
+}
+
+TEST_F(Cuda, WaitsBeforeItFreesOnAGpuWithNoMemoryPools) {
+  loadForAmpere(0);
+  moveToGpu(y, 16);
+  y.buffer.ordinal = 3;
+  size_t before = standInCountAllocations();
+  // Nothing comes back to the host, so only the copy of `x` makes this wait.
+  ASSERT_EQ(launch("add", {x, integer(7), y}, /*threads=*/4), ok);
+  EXPECT_EQ(wordAt(y, 3), 10);
+  EXPECT_EQ(standInCountAllocations(), before);
+}
+
+TEST_F(Cuda, FollowsEvenEmptyArraysToTheirGpu) {
+  loadForAmpere(0);
+  Words none(nullptr, {0});
+  none.buffer.memory = QViewMemoryCuda;
+  none.buffer.ordinal = 1;
+  ASSERT_EQ(call("twice", {none, none}), ok);
+  EXPECT_EQ(trace.device, "cuda:1");
+}
+
+TEST_F(Cuda, CorrectsTheDescriptorOfASmallTensorFromAnOldDriver) {
+  auto hasBit85 = [&](int64_t rows) {
+    Words matrix(&in, {rows, 256});
+    int64_t box[] = {1, 4};
+    QViewTensorMap map = {};
+    map.buffer = matrix.buffer;
+    map.box = box;
+    Device &blackwell = cantFail(Device::get("cuda:4"));
+    auto bytes =
+        cantFail(blackwell.encode(cantFail(TensorMap::create(map)), &in));
+    return std::bit_cast<std::array<uint64_t, 16>>(bytes)[1] >> 21 & 1;
+  };
+  standInSetVersions(13010, 91);
+  EXPECT_FALSE(hasBit85(128));
+  EXPECT_TRUE(hasBit85(129));
+  standInSetVersions(13020, 92);
+  EXPECT_TRUE(hasBit85(128));
+}
+
+TEST_F(Cuda, SaysThatAForkedProcessCannotUseIt) {
+  auto launchInChild = [&] {
+    std::fputs(launch("add", {x, integer(1), y}).c_str(), stderr);
+    _exit(0);
+  };
+  EXPECT_EXIT(launchInChild(), testing::ExitedWithCode(0),
+              "was forked after CUDA had started; spawn it instead");
 }

@@ -46,11 +46,16 @@ QVIEW_CUDA_OPTIONAL_FUNCTIONS(CHECK_FUNCTION)
   static_assert(static_cast<int>(ours) == static_cast<int>(theirs))
 CHECK_VALUE(cuda::success, CUDA_SUCCESS);
 CHECK_VALUE(cuda::errorInvalidValue, CUDA_ERROR_INVALID_VALUE);
+CHECK_VALUE(cuda::errorNotInitialized, CUDA_ERROR_NOT_INITIALIZED);
 CHECK_VALUE(cuda::errorNotFound, CUDA_ERROR_NOT_FOUND);
 CHECK_VALUE(cuda::deviceCapabilityMajor,
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 CHECK_VALUE(cuda::deviceCapabilityMinor,
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+CHECK_VALUE(cuda::deviceMaxSharedBytes,
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+CHECK_VALUE(cuda::deviceHasMemoryPools,
+            CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
 CHECK_VALUE(cuda::functionMaxDynamicSharedBytes,
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
 CHECK_VALUE(cuda::jitErrorLog, CU_JIT_ERROR_LOG_BUFFER);

@@ -21,7 +21,10 @@ static std::string parseWith(const std::string &from, const std::string &to) {
 TEST(Manifest, SaysWhereItIsWrong) {
   EXPECT_THAT(parseWith("{", "["), StartsWith("the manifest is not JSON"));
   EXPECT_EQ(parseWith(R"("version": 1)", R"("version": 2)"),
-            "the manifest is wrong at .version: expected 1, got 2");
+            "the manifest has version 2, and this QView reads up to version 1; "
+            "upgrade QView");
+  EXPECT_EQ(parseWith(R"("version": 1)", R"("version": 0)"),
+            "the manifest is wrong at .version: expected 1, got 0");
   EXPECT_EQ(parseWith(R"(["dim", 0, 0])", R"(["dim", 0, 1])"),
             "the manifest is wrong at .kernels[0].arguments[0].buffers[0]"
             ".shape[0][2]: expected a number from 0 and below 1");

@@ -7,7 +7,8 @@
 // Defines the driver's functions as the real cuda.h declares them, on top of
 // the simulator. It is strict where a GPU is: a call needs the right context, a
 // kernel reaches only device memory, and nothing runs until its stream is
-// synchronized. GPU 0 is an sm_90, GPU 1 an sm_80 and GPU 2 an sm_75.
+// synchronized. Its GPUs are an sm_90, an sm_80, an sm_75, an sm_86 with no
+// memory pools, an sm_120 and an sm_121.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,16 +19,21 @@
 
 #include <cuda.h>
 
+#include <cmath>
 #include <cstdio>
 #include <cstring>
 #include <list>
 #include <mutex>
 #include <utility>
 
+#include <pthread.h>
+
 using namespace qview;
 
 struct CUctx_st {
   int capability;
+  int sharedBytes;
+  bool hasMemoryPools = true;
 };
 
 struct CUfunc_st {
@@ -48,7 +54,14 @@ struct State {
   std::mutex mutex;
   bool initialized = false;
   bool discardLaunches = false;
-  std::array<CUctx_st, 3> contexts = {{{90}, {80}, {75}}};
+  int cudaVersion = 13000;
+  int ptxVersion = 90;
+  std::array<CUctx_st, 6> contexts = {{{90, 227 << 10},
+                                       {80, 163 << 10},
+                                       {75, 64 << 10},
+                                       {86, 99 << 10, false},
+                                       {120, 99 << 10},
+                                       {121, 99 << 10}}};
   std::map<CUdeviceptr, size_t> allocations;
   std::map<CUstream, std::vector<std::function<CUresult()>>> queues;
   std::map<std::string_view, int> calls;
@@ -101,7 +114,18 @@ size_t standInCountAllocations() {
 
 void standInDiscardLaunches(bool discard) { state.discardLaunches = discard; }
 
+void standInSetVersions(int cuda, int ptx) {
+  state.cudaVersion = cuda;
+  state.ptxVersion = ptx;
+}
+
+CUresult cuDriverGetVersion(int *version) {
+  *version = state.cudaVersion;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuInit(unsigned flags) {
+  pthread_atfork(nullptr, nullptr, [] { state.initialized = false; });
   state.initialized = true;
   return flags == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
@@ -149,11 +173,15 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
                               CUdevice device) {
   ENTER();
-  int capability = state.contexts.at(device).capability;
+  auto [capability, sharedBytes, hasMemoryPools] = state.contexts.at(device);
   if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
     *value = capability / 10;
   else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
     *value = capability % 10;
+  else if (attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
+    *value = sharedBytes;
+  else if (attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)
+    *value = hasMemoryPools;
   else
     return CUDA_ERROR_INVALID_VALUE;
   return CUDA_SUCCESS;
@@ -187,7 +215,13 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image,
                             unsigned numOptions, CUjit_option *options,
                             void **values) {
   ENTER_CONTEXT();
-  auto parsed = sim::Program::parse(static_cast<const char *>(image));
+  const char *ptx = static_cast<const char *>(image);
+  // The last one, since a comment may come first.
+  if (size_t at = std::string_view(ptx).rfind(".version ");
+      at != std::string_view::npos &&
+      std::lround(10 * std::strtod(ptx + at + 9, nullptr)) > state.ptxVersion)
+    return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  auto parsed = sim::Program::parse(ptx);
   if (auto *program = std::get_if<sim::Program>(&parsed)) {
     *module = new CUmod_st{*program, contextStack.back()};
     return CUDA_SUCCESS;
@@ -233,7 +267,7 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
                             int value) {
   ENTER();
   if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ||
-      value > 227 << 10)
+      value > function->context->sharedBytes)
     return CUDA_ERROR_INVALID_VALUE;
   function->sharedLimit = value;
   return CUDA_SUCCESS;
@@ -281,8 +315,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
   return first;
 }
 
-CUresult cuMemAllocAsync(CUdeviceptr *pointer, size_t size, CUstream) {
-  ENTER_CONTEXT();
+static CUresult allocate(CUdeviceptr *pointer, size_t size) {
   if (size == 0)
     return CUDA_ERROR_INVALID_VALUE;
   void *memory = operator new(size, std::align_val_t(256));
@@ -292,14 +325,35 @@ CUresult cuMemAllocAsync(CUdeviceptr *pointer, size_t size, CUstream) {
   return CUDA_SUCCESS;
 }
 
+static void release(CUdeviceptr pointer) {
+  state.allocations.erase(pointer);
+  operator delete(toHost(pointer), std::align_val_t(256));
+}
+
+CUresult cuMemAlloc(CUdeviceptr *pointer, size_t size) {
+  ENTER_CONTEXT();
+  return allocate(pointer, size);
+}
+
+CUresult cuMemFree(CUdeviceptr pointer) {
+  ENTER_CONTEXT();
+  if (!state.allocations.contains(pointer))
+    return CUDA_ERROR_INVALID_VALUE;
+  release(pointer);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr *pointer, size_t size, CUstream) {
+  ENTER_CONTEXT();
+  return contextStack.back()->hasMemoryPools ? allocate(pointer, size)
+                                             : CUDA_ERROR_NOT_SUPPORTED;
+}
+
 CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream stream) {
   ENTER_CONTEXT();
   if (!state.allocations.contains(pointer))
     return CUDA_ERROR_INVALID_VALUE;
-  return enqueue(stream, [=] {
-    state.allocations.erase(pointer);
-    operator delete(toHost(pointer), std::align_val_t(256));
-  });
+  return enqueue(stream, [=] { release(pointer); });
 }
 
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned word, size_t count,
@@ -358,6 +412,9 @@ store(CUtensorMap *map, CUtensorMapInterleave interleave,
       reinterpret_cast<uintptr_t>(map) % 64 != 0)
     return CUDA_ERROR_INVALID_VALUE;
   std::memcpy(map, bytes, sizeof *map);
+  // The mistake of some drivers. The simulator reads it as part of a stride.
+  if (contextStack.back()->capability >= 100)
+    map->opaque[1] |= 1 << 21;
   return CUDA_SUCCESS;
 }
 

@@ -15,6 +15,8 @@ int standInCountCalls(const char *function);
 size_t standInCountAllocations();
 /// Makes launches return at once, to measure the work before them.
 void standInDiscardLaunches(bool discard);
+/// Poses as another release, such as 12080 and 87 for CUDA 12.8 with PTX 8.7.
+void standInSetVersions(int cuda, int ptx);
 }
 
 #endif // QVIEW_TEST_UNIT_RUNTIME_STANDINDRIVER_H
