@@ -6,6 +6,7 @@
 
 #include "Arguments.h"
 
+#include <algorithm>
 #include <array>
 
 namespace qview::python {
@@ -69,7 +70,7 @@ QViewArgument Arguments::read(nb::handle object) {
   }
   throw Refusal("expected an array, a QuantizedTensor, a TensorMap or a "
                 "number, got " +
-                typeNameOf(object));
+                describeUnsupported(object));
 }
 
 QViewArgument Arguments::readBytes(nb::object bytes) {
@@ -81,10 +82,11 @@ QViewArgument Arguments::readBytes(nb::object bytes) {
 QViewBuffer *Arguments::readArray(nb::handle object) {
   if (object.is_none())
     return nullptr;
-  QViewBuffer &buffer = arrays.emplace_front(object).buffer;
-  if (buffer.memory == QViewMemoryCuda && !cudaOrdinal)
-    cudaOrdinal = buffer.ordinal;
-  return &buffer;
+  Array &array = arrays.emplace_front(object);
+  if (array.buffer.memory == QViewMemoryCuda &&
+      (!cudaOrdinal || std::ranges::count(array.shape, 0) == 0))
+    cudaOrdinal = array.buffer.ordinal;
+  return &array.buffer;
 }
 
 /// Null for `None`.

@@ -23,7 +23,7 @@ public:
   std::vector<QViewArgument> readAll(const nb::tuple &objects);
   const QViewTensorMap *readTensorMap(nb::handle object);
 
-  /// The GPU of the first CUDA array that was read, if any.
+  /// The GPU of the CUDA arrays. An empty one counts only if all are empty.
   std::optional<int> cudaOrdinal;
 
 private:

@@ -49,6 +49,7 @@ struct VersionedTensor {
 };
 
 constexpr uint64_t dlpackReadOnly = 1;
+constexpr uint64_t dlpackIsCopied = 2;
 
 const Names *names = nullptr;
 
@@ -77,6 +78,13 @@ std::string typeNameOf(nb::handle object) {
   return nb::inst_name(object).c_str();
 }
 
+std::string describeUnsupported(nb::handle object) {
+  if (!nb::hasattr(object, "__cuda_array_interface__"))
+    return typeNameOf(object);
+  return typeNameOf(object) + ", which has only the CUDA array interface; wrap "
+                              "it with torch.as_tensor or cupy.asarray";
+}
+
 void *currentStream(int ordinal) {
   return PyLong_AsVoidPtr(names->currentStream(ordinal).ptr());
 }
@@ -103,7 +111,7 @@ Array::Array(nb::handle object) : owner(nb::borrow(object)) {
   default:
     throw Refusal("expected a NumPy array, a torch tensor or an object with "
                   "__dlpack__, got " +
-                  typeNameOf(object));
+                  describeUnsupported(object));
   }
   if (!buffer.data && std::ranges::count(shape, 0) == 0)
     throw Refusal("expected an array with memory of its own, got a " +
@@ -164,7 +172,8 @@ void Array::readDLPack() {
     if (versioned->major != 1)
       throw Refusal("expected DLPack 1, got version " +
                     std::to_string(versioned->major));
-    buffer.readOnly = versioned->flags & dlpackReadOnly;
+    // What a kernel wrote to a copy would be lost.
+    buffer.readOnly = versioned->flags & (dlpackReadOnly | dlpackIsCopied);
     tensor = &versioned->tensor;
   } else {
     tensor = static_cast<nb::dlpack::dltensor *>(

@@ -36,6 +36,8 @@ void initializeArrays();
 
 Kind kindOf(nb::handle object);
 std::string typeNameOf(nb::handle object);
+/// The type's name, with a way to pass the object if there is one.
+std::string describeUnsupported(nb::handle object);
 
 /// The `CUstream` on which to use memory of that GPU.
 void *currentStream(int ordinal);

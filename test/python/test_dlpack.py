@@ -1,3 +1,7 @@
+import ctypes
+import sys
+from unittest import mock
+
 import array_api_strict as xp
 import numpy as np
 import oracle
@@ -27,6 +31,24 @@ class OldExporter(Exporter):
         return self.array.__dlpack__(stream=stream)
 
 
+class AlteredExporter(Exporter):
+    """Overwrites 32-bit fields of the `DLManagedTensorVersioned`."""
+
+    def __init__(self, array, **fields):
+        self.array, self.fields = array, fields
+
+    def __dlpack__(self, **options):
+        capsule = super().__dlpack__(**options)
+        signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        start = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(
+            capsule, b"dltensor_versioned"
+        )
+        offsets = {"major": 0, "flags": 24, "device_type": 40, "device_id": 44}
+        for name, value in self.fields.items():
+            ctypes.c_uint32.from_address(start + offsets[name]).value = value
+        return capsule
+
+
 @pytest.mark.parametrize("wrap", [Exporter, OldExporter, xp.asarray])
 def test_a_kernel_works_in_the_exported_memory(wrap):
     dst = np.zeros(64, np.float32)
@@ -38,6 +60,40 @@ def test_a_read_only_export_is_not_written():
     dst = Exporter(np.frombuffer(bytes(256), np.float32))
     with pytest.raises(qview.ArgumentError, match=r"argument 1.*read-only"):
         qview.compile(AFFINE).launch(X[0], dst, 2.0, 0, grid=2, block=32)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"flags": 2}, "read-only"),
+        ({"major": 2}, "expected DLPack 1, got version 2"),
+        ({"device_type": 10}, "DLPack device type 10"),
+    ],
+    ids=["a copy", "newer", "ROCm"],
+)
+def test_an_export_that_cannot_be_written_is_refused(fields, message):
+    dst = AlteredExporter(np.zeros(64, np.float32), **fields)
+    with pytest.raises(qview.ArgumentError, match=f"argument 1.*{message}"):
+        qview.compile(AFFINE).launch(X[0], dst, 2.0, 0, grid=2, block=32)
+
+
+def test_the_stream_is_of_the_gpu_that_holds_the_elements(monkeypatch):
+    kernel, torch = qview.compile(AFFINE), mock.Mock()
+    torch._C._cuda_getCurrentRawStream.return_value = 0
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    empty = AlteredExporter(X[0, :0], device_type=2, device_id=1)
+    dst = AlteredExporter(np.zeros(64, np.float32), device_type=2, device_id=3)
+    with pytest.raises(qview.ArgumentError, match="memory on cuda:3"):
+        kernel.launch(empty, dst, 2.0, 0, grid=2, block=32, device="sim")
+    torch._C._cuda_getCurrentRawStream.assert_called_once_with(3)
+
+
+def test_the_cuda_array_interface_alone_gets_a_way_out():
+    array = type("DeviceArray", (), {"__cuda_array_interface__": {"version": 3}})()
+    with pytest.raises(qview.ArgumentError, match=r"argument 0.*wrap it with torch\.as_tensor"):
+        qview.compile(AFFINE).launch(array, X[1], 2.0, 0, grid=1, block=1)
+    with pytest.raises(qview.ArgumentError, match="has only the CUDA array interface"):
+        qview.quantize(array, "mxfp4")
 
 
 def test_the_same_kind_comes_out():
