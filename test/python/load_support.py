@@ -45,12 +45,14 @@ def write_index(folder, places):
     (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": places}))
 
 
-def write_gguf(file, tensors, **options):
+def write_gguf(file, tensors, add_metadata=None, **options):
     """Each tensor is an array, or its bytes and the name of their type."""
     writer = gguf.GGUFWriter(file, "llama", **options)
     writer.add_token_list(["a", "bc", "ü"])
     writer.add_token_scores([0.5, 1.0, 2.0])
     writer.add_block_count(7)
+    if add_metadata:
+        add_metadata(writer)
     for name, tensor in tensors.items():
         data, kind = tensor if isinstance(tensor, tuple) else (tensor, None)
         writer.add_tensor(name, data, raw_dtype=kind and gguf.GGMLQuantizationType[kind])

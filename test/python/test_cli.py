@@ -1,8 +1,10 @@
 """The `qview` command, on small models. The expected values come from the oracle."""
 
+import functools
 import json
 import os
 import pty
+import resource
 import signal
 import subprocess
 import sys
@@ -363,6 +365,28 @@ def test_a_signal_leaves_nothing_behind(number, status, monkeypatch):
     with pytest.raises(SystemExit, match=str(status)):
         sys.exit(main(["quantize", "model", "out", "-s", "mxfp4"]))
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    "line", ["quantize model out -s mxfp4 --force", "compile k.mlir -o out/k.ptx"]
+)
+def test_a_full_disk_leaves_the_old_output(line):
+    Path("k.mlir").write_text(KERNEL)
+    write_model("out")
+    Path("out/k.ptx").write_text("old")
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (999, 999))
+    process = start(line, preexec_fn=limit, stderr=subprocess.PIPE, text=True)
+    (error,) = process.communicate()[1].splitlines()
+    assert process.returncode == 1 and "File too large" in error
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
+def test_what_a_killed_run_left_is_removed(command):
+    Path("out/.qview-new-killed/new").mkdir(parents=True)
+    Path("out/.qview-new-killed/new/0").write_text("half a shard")
+    command("quantize model out -s mxfp4")
+    assert sorted(os.listdir("out")) == ["config.json", "model.safetensors"]
 
 
 def test_only_a_terminal_gets_a_progress_bar():

@@ -179,6 +179,40 @@ def test_gguf_arrays_metadata_and_unsupported_types(tmp_path):
     assert tensors.unsupported["new"] == f"{file}: new: the GGUF type 200 is not supported"
 
 
+@pytest.mark.parametrize(
+    ("version", "message"),
+    [(1, "version 1 of GGUF, which is no longer read"), (99, "version 99 of GGUF, and the gguf")],
+)
+def test_gguf_of_another_version(version, message, tmp_path):
+    file = write_gguf(tmp_path / "m.gguf", {"a": A})
+    file.write_bytes(b"GGUF" + struct.pack("<I", version) + file.read_bytes()[8:])
+    assert message in refusal(file)
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_gguf_records_of_a_newer_version_are_not_misread(version, tmp_path):
+    stored = {"q": (np.zeros((2, 18), np.uint8), "Q4_0"), "a": A}
+    file = write_gguf(tmp_path / "m.gguf", stored, lambda w: w.add_quantization_version(version))
+    tensors = qview.load(file)
+    assert list(tensors) == (["a", "q"] if version == 2 else ["a"])
+    assert version == 2 or "up to version 2; upgrade QView" in tensors.unsupported["q"]
+
+
+def test_gguf_with_its_own_alignment(tmp_path):
+    file = write_gguf(tmp_path / "m.gguf", {"a": A, "b": B}, lambda w: w.add_custom_alignment(256))
+    np.testing.assert_array_equal(qview.load(file)["b"], B, strict=True)
+    entry, damaged = (struct.pack("<IQ", gguf.GGMLQuantizationType.I64, at) for at in (256, 224))
+    file.write_bytes(file.read_bytes().replace(entry, damaged))
+    assert "b: the file is damaged: the offset 224 is not aligned to 256" in refusal(file)
+
+
+@pytest.mark.parametrize("shape", [[0] * 65, [0, 1 << 63]], ids=["rank", "extent"])
+def test_a_shape_beyond_numpy_does_not_block_the_rest(shape, tmp_path):
+    arrays, types = {"odd": A[:0], "a": A}, {"odd": {"shape": shape}}
+    tensors = qview.load(write_safetensors(tmp_path / "m.safetensors", arrays, types=types))
+    assert list(tensors) == ["a"] and "NumPy cannot hold its shape" in tensors.unsupported["odd"]
+
+
 def test_gguf_in_parts_and_among_others(tmp_path):
     first = write_gguf(tmp_path / "m-00001-of-00002.gguf", {"a": A})
     assert "m-00002-of-00002.gguf: this shard is missing" in refusal(first)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -309,6 +310,106 @@ def tensors():
 qview.save(sys.argv[1], tensors(), shard_bytes=1)"""
     assert run(program, folder / name).returncode == -signal.SIGKILL
     assert np.array_equal(qview.load(folder / name)["old"], DATA)
+    assert len(list(folder.rglob(".qview-*"))) == 1
+    qview.save(folder / name, {"new": DATA})
+    assert list(folder.rglob(".qview-*")) == []
+
+
+#: `fork` runs a function in a child process, and `save` gives every part of a model one number.
+MODELS = """
+import qview._checkpoints.writing.shard, qview._checkpoints.loading
+folder = sys.argv[1]
+
+def fork(body, *args):
+    if child := os.fork():
+        return child
+    body(*args)
+    os._exit(0)
+
+def save(number):
+    tensors = dict.fromkeys("abc", np.full(9, number))
+    qview.save(folder, tensors, config={"number": number}, shard_bytes=1)
+
+def load():
+    found = qview.load(folder)
+    (number,) = {found.config["number"], *(found[name][0] for name in "abc")}
+    return number
+
+def hidden():
+    return [name for name in os.listdir(folder) if name.startswith(".")]
+"""
+
+
+def test_a_kill_at_any_step_loses_nothing_and_the_next_save_cleans_up(folder):
+    program = """
+import glob, itertools, shutil
+
+def save_until(last):
+    steps = itertools.count()
+    changes = ("os.mkdir", "os.rename", "os.remove", "os.rmdir", "fcntl.flock")
+    sys.addaudithook(lambda e, _: e in changes and next(steps) == last and os.kill(os.getpid(), 9))
+    save(2)
+
+outcomes = ""
+for last in itertools.count():
+    save(1)
+    assert hidden() == []
+    if (status := os.waitpid(fork(save_until, last), 0)[1]) == 0:
+        break
+    assert status == 9
+    try:
+        outcomes += str(load())
+    except qview.CheckpointError:
+        # The manual's way back to the old model.
+        shutil.copytree(folder, copy := f"{folder}-{last}")
+        for file in glob.glob(f"{copy}/.qview-old-*/*"):
+            os.replace(file, f"{copy}/{os.path.basename(file)}")
+        assert [x[0] for x in qview.load(copy).values()] == [1, 1, 1]
+        outcomes += "-"
+print(outcomes)"""
+    done = run(MODELS + program, folder)
+    assert re.fullmatch(r"1+-+2+\n", done.stdout), done.stderr
+
+
+def test_eight_processes_leave_one_whole_model(folder):
+    program = """
+import time
+
+def save_slowly(number):
+    sys.addaudithook(lambda event, _: event == "os.rename" and time.sleep(0.001))
+    for _ in range(3):
+        save(number)
+
+children = [fork(save_slowly, number) for number in range(8)]
+assert [os.waitpid(child, 0)[1] for child in children] == [0] * 8
+assert load() in range(8)
+assert hidden() == []"""
+    done = run(MODELS + program, folder)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_live_writers_files_are_left_alone(folder, file):
+    def tensors():
+        yield "a", DATA
+        qview.save(folder / "other.safetensors", {"x": DATA})
+        yield "b", -DATA
+
+    qview.save(file, tensors())
+    assert np.array_equal(qview.load(file)["a"], DATA)
+
+
+def test_a_load_does_not_mix_in_a_model_that_is_saved_meanwhile(folder, monkeypatch):
+    qview.save(folder, {"a": DATA, "b": DATA}, shard_bytes=1)
+    safe_open = safetensors.safe_open
+
+    def open_after_a_save(file, framework):
+        if "00002-of" in file.name:
+            qview.save(folder, {"a": -DATA, "b": -DATA}, shard_bytes=1)
+        return safe_open(file, framework)
+
+    monkeypatch.setattr(safetensors, "safe_open", open_after_a_save)
+    with pytest.raises(qview.CheckpointError, match="replaced while it was being opened"):
+        qview.load(folder)
 
 
 @pytest.mark.parametrize("tensors", ["dict(x=np.ones(9999))", "[('x', np.ones(9999))]"])

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._arrays import numpy_dtype
 from .._errors import ArgumentError
-from .contents import Contents, import_extra, refusal
+from .contents import Contents, import_extra, read_start, refusal
 from .formats.gguf import RECORDS, read
 
 _DTYPES = {
@@ -17,10 +17,13 @@ _DTYPES = {
     **{f"F{bits}": f"float{bits}" for bits in (16, 32, 64)},
     "BF16": "bfloat16",
 }
+#: The `general.quantization_version` whose records are in `RECORDS`.
+_RECORDS_VERSION = 2
 
 
 def read_gguf(file: Path, contents: Contents) -> None:
     library = import_extra("gguf", file)
+    _check_version(library, file)
     try:
         header = _read_header(library, file)
         contents.metadata |= {
@@ -33,6 +36,9 @@ def read_gguf(file: Path, contents: Contents) -> None:
         raise refusal(file, cause) from None
     data = np.asarray(header.data)
     kinds = {kind.value: kind for kind in library.GGMLQuantizationType}
+    # Of a model in parts, only the first has it.
+    version = contents.metadata.get("general.quantization_version", "")
+    has_newer_records = version.isdecimal() and float(version) > _RECORDS_VERSION
     for field in header.tensor_fields:
         name, (extents, (number,), (offset,)) = field.name, (p.tolist() for p in field.parts[3:])
         if number not in kinds:
@@ -45,12 +51,20 @@ def read_gguf(file: Path, contents: Contents) -> None:
         if end > data.size:
             cause = f"the file is truncated: it has {data.size} bytes, and this ends at {end}"
             raise refusal(file, cause, name)
+        if offset % int(header.alignment):
+            cause = f"the file is damaged: the offset {offset} is not aligned to {header.alignment}"
+            raise refusal(file, cause, name)
         try:
             if kind in _DTYPES:
                 array = data[start:end].view(numpy_dtype(_DTYPES[kind])).reshape(shape)
                 contents.add(file, name, array)
             elif kind not in RECORDS:
                 raise ArgumentError(f"the type {kind} is not supported, only {', '.join(RECORDS)}")
+            elif has_newer_records:
+                raise ArgumentError(
+                    f"has quantization version {version:.20}, and this QView reads up to"
+                    f" version {_RECORDS_VERSION}; upgrade QView"
+                )
             elif not shape or shape[-1] % block:
                 raise ArgumentError(f"the rows of shape {shape} are not whole blocks of {block}")
             else:
@@ -59,6 +73,24 @@ def read_gguf(file: Path, contents: Contents) -> None:
                 )
         except ValueError as error:
             contents.refuse(file, name, str(error))
+
+
+def _check_version(library: Any, file: Path) -> None:
+    start = read_start(file)
+    version = int.from_bytes(start[4:8], "little")
+    # The header's reader explains a file that is cut here or is big-endian.
+    if len(start) < 8 or not 0 < version < 1 << 16:
+        return
+    if version > library.GGUF_VERSION:
+        raise refusal(
+            file,
+            f"has version {version} of GGUF, and the gguf library reads up to version"
+            f" {library.GGUF_VERSION}; upgrade it and QView",
+        )
+    if version == 1:
+        raise refusal(
+            file, "has version 1 of GGUF, which is no longer read; convert the model anew"
+        )
 
 
 def _read_header(library: Any, file: Path) -> Any:

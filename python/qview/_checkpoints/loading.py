@@ -36,9 +36,13 @@ def load(
         raise ArgumentError(f"reader: expected a function, got {reader!r:.60}")
     try:
         location = locate(path, revision)
+        before = _identify(location)
         contents, folder = _read_files(location), location.folder
         config = read_json(folder / "config.json") if (folder / "config.json").is_file() else {}
         settings = find_quantization(folder, config) if contents.loose else {}
+        # Otherwise the shards and the config may be those of two models.
+        if _identify(location) != before:
+            raise refusal(os.fspath(path), "was replaced while it was being opened; load it again")
     except OSError as error:
         raise refusal(error.filename or os.fspath(path), error.strerror or str(error)) from None
     assemble(contents, {**settings, **(quantization or {})}, reader)
@@ -46,6 +50,10 @@ def load(
     return Checkpoint(
         tensors, contents.formats, contents.unsupported, folder, config, contents.metadata
     )
+
+
+def _identify(location: Location) -> list[tuple[int, int]]:
+    return [(found.st_ino, found.st_mtime_ns) for found in map(os.stat, location.files)]
 
 
 def _read_files(location: Location) -> Contents:

@@ -50,7 +50,10 @@ def read_safetensors(file: Path, contents: Contents, promised: Mapping[str, Path
             continue
         if entry["dtype"] in _DTYPES:
             dtype, offset = numpy_dtype(_DTYPES[entry["dtype"]]), entry["data_offsets"][0]
-            arrays[name] = np.ndarray(entry["shape"], dtype, data, start + offset)
+            try:
+                arrays[name] = np.ndarray(entry["shape"], dtype, data, start + offset)
+            except ValueError as error:
+                contents.refuse(file, name, f"NumPy cannot hold its shape: {error}")
         else:
             contents.refuse(file, name, f"the type {entry['dtype']} is not supported")
     is_own = own_format.KEY in metadata

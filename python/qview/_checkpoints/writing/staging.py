@@ -1,6 +1,7 @@
 """Writes go to a hidden folder, and take their place only when all of them are on the disk."""
 
 import contextlib
+import fcntl
 import os
 import re
 import shutil
@@ -9,9 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..._errors import CheckpointError
+from .scratch import scratch_in
 
 SINGLE = "model.safetensors"
 INDEX = "model.safetensors.index.json"
+_OLD = ".qview-old-"
 _SHARD = re.compile(r"model-\d+-of-\d+\.safetensors")
 
 
@@ -28,19 +31,36 @@ def staged(folder: Path, *, replaces_model: bool) -> Iterator[Path]:
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".qview-new-", dir=folder) as name:
-            yield Path(name)
-            files = sorted(Path(name).iterdir(), key=_order)
+        with scratch_in(folder) as scratch:
+            (stage := scratch / "new").mkdir()
+            yield stage
+            files = sorted(stage.iterdir(), key=_order)
             for file in files:
                 _prepare(file, folder / file.name)
-            stale = [path for path in folder.iterdir() if replaces_model and _order(path)]
-            _move_in(files, stale, folder)
-            _sync(folder)
+            with _alone_in(folder) if replaces_model else contextlib.nullcontext():
+                stale = [path for path in folder.iterdir() if replaces_model and _order(path)]
+                _move_in(files, stale, folder, scratch)
+                _sync(folder)
+                if replaces_model:
+                    _drop_superseded(folder)
     except BaseException:
         for path in made:
             with contextlib.suppress(OSError):
                 path.rmdir()
         raise
+
+
+@contextlib.contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """Two writers that moved their shards in at once would mix them."""
+    with contextlib.ExitStack() as stack:
+        descriptor = os.open(folder, os.O_RDONLY)
+        stack.callback(os.close, descriptor)
+        # Not every file system has locks.
+        with contextlib.suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
+        yield
 
 
 def _order(path: Path) -> int:
@@ -53,16 +73,18 @@ def _prepare(file: Path, target: Path) -> None:
         raise CheckpointError(f"{target}: a folder has this name")
     _sync(file)
     if target.exists():
-        shutil.copymode(target, file)
+        # Another writer may be moving it away.
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copymode(target, file)
 
 
-def _move_in(files: list[Path], stale: list[Path], folder: Path) -> None:
+def _move_in(files: list[Path], stale: list[Path], folder: Path, scratch: Path) -> None:
     replaced = {*stale, *filter(os.path.lexists, (folder / file.name for file in files))}
     if len(files) == 1 and replaced <= {folder / files[0].name}:
         os.replace(files[0], folder / files[0].name)
         return
-    # Not a temporary folder: it must outlive a failure to move its files back.
-    old = Path(tempfile.mkdtemp(prefix=".qview-old-", dir=folder))
+    # Not in the scratch folder: it must outlive a failure to move its files back.
+    old = Path(tempfile.mkdtemp(prefix=_OLD, dir=folder))
     moves = [(path, old / path.name) for path in sorted(replaced, key=_order, reverse=True)]
     moves += [(file, folder / file.name) for file in files]
     try:
@@ -74,7 +96,19 @@ def _move_in(files: list[Path], stale: list[Path], folder: Path) -> None:
                 os.replace(target, source)
         old.rmdir()
         raise
-    shutil.rmtree(old)
+    old.rename(scratch / "old")
+
+
+def _drop_superseded(folder: Path) -> None:
+    """Of what a writer killed among its moves had set aside, keeps only what has no successor."""
+    for old in folder.glob(f"{_OLD}*"):
+        if old.is_symlink():
+            continue
+        with contextlib.suppress(OSError):
+            for file in old.iterdir():
+                if _order(file) or (folder / file.name).exists():
+                    file.unlink()
+            old.rmdir()
 
 
 def _sync(path: Path) -> None:
