@@ -98,7 +98,7 @@ def verdict(counts: sass.Counts, target: float) -> str:
 def print_beside_peers() -> None:
     print(f"SASS instructions for each element on {CHIP}: a static count of the whole kernel, over")
     print(f"the {LANES} elements of a thread. A target also allows {MAX_REGISTERS} registers")
-    print("at most, and no spills. Triton has a figure where it has a tuned kernel.\n")
+    print("at most, and no spills.\n")
     print(
         "| Format | Result | QView | Registers | Spilled bytes | Target | Tuned Triton"
         " | CUDA Toolkit | QView, portable |"

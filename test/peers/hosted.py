@@ -1,7 +1,5 @@
 """Tensors for the decodes that stand in other compilers' kernels."""
 
-import re
-
 import numpy as np
 import oracle
 from execution.harness import View, random_tensor
@@ -115,22 +113,6 @@ def operands_of(tensor, run):
 def longest_run(format, limit):
     """The most codes, up to a power of two, that always share a scale."""
     return np.gcd(format.extents(2)[-1] or limit, limit).item()
-
-
-def hoist_tables(ptx):
-    """The simulator takes `.global` variables only outside kernels. ptxas sees the original."""
-    tables, names = [], {}
-
-    def rename(match):
-        before, name, after = match.groups("")
-        if not before:
-            return names[name]
-        names[name] = f"{name}_{len(tables)}"
-        tables.append(before + names[name] + after)
-        return ""
-
-    ptx = re.sub(r"(\.global \.align \d+ \.b8 )?(qview_table\w*)(\[.*;)?", rename, ptx)
-    return ptx.replace(".address_size 64", "\n".join([".address_size 64", *tables]))
 
 
 def unwritten(shape, result):

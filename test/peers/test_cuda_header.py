@@ -59,7 +59,6 @@ class Call:
 
     def check(self, ptx):
         arrays = list(self.arrays.values())
-        ptx = hosted.hoist_tables(ptx)
         qview.simulate(ptx, self.kernel, arrays, grid=self.threads // THREADS, block=THREADS)
         oracle.assert_same_bits(arrays[-1], self.tensor.dequantize(self.result), self.kernel)
 

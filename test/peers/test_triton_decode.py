@@ -53,7 +53,7 @@ def launch(kernel, arrays, constants, grid=1, **options):
     facts = compiled.metadata
     arguments = [array for array in arrays if array is not None] + [None, None]
     sizes = {"grid": grid, "block": 32 * facts.num_warps, "shared_bytes": facts.shared}
-    qview.simulate(hosted.hoist_tables(compiled.asm["ptx"]), facts.name, arguments, **sizes)
+    qview.simulate(compiled.asm["ptx"], facts.name, arguments, **sizes)
 
 
 @triton.jit

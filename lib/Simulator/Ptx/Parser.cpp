@@ -301,7 +301,7 @@ private:
         function.scopes.emplace_back().parent = index;
         parseScope(function, function.scopes.size() - 1, depth + 1);
       } else if (sees(".reg") || sees(".local") || sees(".shared") ||
-                 sees(".param")) {
+                 sees(".param") || sees(".global") || sees(".const")) {
         Variable type = parseVariableType();
         do {
           Variable variable = parseDeclarator(type);
