@@ -19,6 +19,11 @@ include(AddLLVM)
 include(AddMLIR)
 include(AddQView)
 
+add_custom_target(check-dependencies ALL
+  COMMAND ${CMAKE_COMMAND} -P cmake/CheckDependencies.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  COMMENT "Checking what each folder includes")
+
 add_subdirectory(include/QView)
 add_subdirectory(lib)
 add_subdirectory(tools)
