@@ -1,6 +1,8 @@
 """The time from MLIR text to PTX, with the caches off."""
 
+import re
 import statistics
+import time
 import timeit
 
 import qview
@@ -37,6 +39,24 @@ def seconds_in_process(source: str) -> float:
     return statistics.median(times)
 
 
+def print_growth() -> None:
+    print("\nMany in one module, each with another block size: CPU time of `qview.compile`.\n")
+    print("| Source | 10, ms for each | 100, ms for each | Ratio |\n|---|--:|--:|--:|")
+    for title, template in (("`@read`", READ), ("`dequantize`", DEQUANTIZE)):
+        each = []
+        for count in 10, 100:
+            source = "".join(
+                re.sub(r"(!view|@\w+)", rf"\1_{n}", template).replace(
+                    "SCHEME", qview.Scheme("int4", (32 * (n + 1),), "float16").mlir
+                )
+                for n in range(count)
+            )
+            start = time.process_time()
+            qview.compile(source, CHIP, cache=False)
+            each.append(1000 * (time.process_time() - start) / count)
+        print(f"| {title} | {each[0]:.0f} | {each[1]:.0f} | {each[1] / each[0]:.2f} |")
+
+
 def main() -> None:
     print(f"Text to PTX for {CHIP}, with f16 results: wall-clock time, the median of 5.")
     print("`qview-opt` includes starting the process. The target is")
@@ -56,6 +76,7 @@ def main() -> None:
                 f"| {name} | {title} | {kernels} | {1000 * inside:.0f} | {1000 * outside:.0f}"
                 f" | {verdict} |"
             )
+    print_growth()
 
 
 if __name__ == "__main__":

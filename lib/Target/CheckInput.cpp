@@ -149,14 +149,38 @@ static LogicalResult checkDeviceOp(Operation *op) {
 // Types
 //===----------------------------------------------------------------------===//
 
+/// Far more than a thread's registers hold. LLVM fails at 65,536.
+static constexpr uint64_t maxVectorElements = 4096;
+
+/// Of the extents that are static and not 0, as a view's type counts them.
+static uint64_t countElements(ShapedType type) {
+  uint64_t elements = 1;
+  for (int64_t extent : type.getShape())
+    elements = llvm::SaturatingMultiply<uint64_t>(elements,
+                                                  std::max<int64_t>(extent, 1));
+  return elements;
+}
+
+static LogicalResult checkMemRefSizes(Operation *op) {
+  for (Type type : op->getOperandTypes())
+    if (isa<MemRefType>(type) &&
+        countElements(cast<ShapedType>(type)) > maxElements)
+      return op->emitOpError()
+             << "takes " << type << ", but a memref has at most 2^48 elements";
+  return success();
+}
+
 /// Why a kernel cannot hold a value of this type; empty if it can.
 static StringRef findTypeProblem(Type type) {
   if (isa<TensorType>(type))
     return "bufferize first";
   if (isa<UnrankedMemRefType>(type))
     return "give it a rank";
-  if (auto vector = dyn_cast<VectorType>(type); vector && vector.isScalable())
+  auto vector = dyn_cast<VectorType>(type);
+  if (vector && vector.isScalable())
     return "use a vector of fixed length";
+  if (vector && countElements(vector) > maxVectorElements)
+    return "a vector has at most 4096 elements";
 
   Type element = getElementTypeOrSelf(getElementTypeOrSelf(type));
   if (isa<Float80Type, Float128Type, ComplexType>(element))
@@ -229,7 +253,8 @@ static LogicalResult checkTypes(Operation *op) {
       return failure();
   if (auto global = dyn_cast<memref::GlobalOp>(op))
     return checkType(global.getType(), global.getLoc());
-  return checkNarrowArithmetic(op);
+  return failure(failed(checkMemRefSizes(op)) ||
+                 failed(checkNarrowArithmetic(op)));
 }
 
 //===----------------------------------------------------------------------===//
@@ -289,7 +314,8 @@ static LogicalResult checkTopLevelOp(Operation *op, const Chip &chip,
         "tensor-level ops in a func.func");
   return failure(function
                      .walk([&](Operation *inner) -> WalkResult {
-                       return checkChip(inner, chip, cpAsync);
+                       return failure(failed(checkChip(inner, chip, cpAsync)) ||
+                                      failed(checkMemRefSizes(inner)));
                      })
                      .wasInterrupted());
 }
@@ -329,7 +355,9 @@ static LogicalResult checkKeptOp(Operation *op) {
   if (isa<memref::AllocOp, memref::AllocaOp, memref::GetGlobalOp>(op) &&
       !isa<VariantsOp>(op->getParentOp()))
     checkNoKernelTakes(op);
-  if (!isa_and_present<QViewDialect>(op->getDialect()) || launchesKernels(op) ||
+  if (launchesKernels(op))
+    return checkMemRefSizes(op);
+  if (!isa_and_present<QViewDialect>(op->getDialect()) ||
       isa<BytesOp, LenOp, MakeQuantizedViewOp, MakeViewOp, RankOp,
           ReinterpretOp, ShapeOp, TensorMapCreateOp, VariantsOp, WithLayoutOp,
           WithScaleOp>(op))

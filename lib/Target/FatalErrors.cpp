@@ -67,8 +67,29 @@ static void *runJob(void *context) {
   return nullptr;
 }
 
+static std::optional<std::string> findUnreadable(llvm::StringRef source) {
+  if (source.size() > 256 << 20)
+    return "the program has more than 256 MiB; pass weights as arguments";
+  // MLIR 22's parser crashes on this.
+  for (size_t place = 0;
+       (place = source.find("array", place)) != llvm::StringRef::npos;
+       ++place) {
+    llvm::StringRef rest = source.substr(place + 5).ltrim();
+    if (!rest.consume_front("<") || !rest.ltrim().starts_with("index"))
+      continue;
+    llvm::StringRef before = source.take_front(place),
+                    line = before.substr(before.rfind('\n') + 1);
+    if (!line.contains("//") && line.count('"') % 2 == 0)
+      return "line " + std::to_string(before.count('\n') + 1) +
+             " has an array of index, which MLIR lacks; use i32 or i64";
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string>
-qview::runIsolated(size_t inputBytes, const std::function<void()> &work) {
+qview::runIsolated(std::string_view source, const std::function<void()> &work) {
+  if (std::optional<std::string> problem = findUnreadable(source))
+    return problem;
   static std::once_flag once;
   std::call_once(once, [] {
     llvm::install_bad_alloc_error_handler(
@@ -79,8 +100,7 @@ qview::runIsolated(size_t inputBytes, const std::function<void()> &work) {
   // level. Only the pages that are reached take memory.
   constexpr size_t leastBytes = 64 << 20, bytesPerLevel = 2048;
   constexpr size_t guardBytes = 1 << 16;
-  size_t size =
-      llvm::SaturatingMultiplyAdd(inputBytes, bytesPerLevel, leastBytes);
+  size_t size = source.size() * bytesPerLevel + leastBytes;
   void *stack =
       mmap(nullptr, size, PROT_READ | PROT_WRITE,
            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);

@@ -211,3 +211,25 @@ gpu.module @kernels {
     gpu.return
   }
 }
+
+// -----
+gpu.module @kernels {
+  gpu.func @wide() kernel {
+    // expected-error @+1 {{a vector has at most 4096 elements}}
+    %zeros = arith.constant dense<0.0> : vector<65x64xf32>
+    gpu.return
+  }
+}
+
+// -----
+!w = !qview.quantized_view<?x?xf16, #qview.scheme<si4, scale = f32>, #qview.known_scale<none>>
+!x = memref<33554432x33554432xf16>
+func.func @vast(%x: !x, %w: !w, %y: memref<?x?xf16>) {
+  // expected-error @+1 {{a memref has at most 2^48 elements}}
+  qview.matmul %x, %w into %y : !x, !w into memref<?x?xf16>
+  return
+}
+
+// -----
+// expected-error @+1 {{a block extent is from 1 to 2^48}}
+#least = #qview.scheme<si4, block = [-9223372036854775808], scale = f32>

@@ -167,8 +167,14 @@ int main(int argc, char **argv) {
   // An earlier output stays as it was unless there is a whole new one.
   std::string result;
   llvm::raw_string_ostream stream(result);
-  if (failed(run(input->getBuffer(), input->getBufferIdentifier(), kind,
-                 registry, stream)))
+  LogicalResult outcome = failure();
+  if (std::optional<std::string> cause =
+          qview::runIsolated(input->getBuffer(), [&] {
+            outcome = run(input->getBuffer(), input->getBufferIdentifier(),
+                          kind, registry, stream);
+          }))
+    return fail(*cause);
+  if (failed(outcome))
     return EXIT_FAILURE;
   if (llvm::Error error =
           llvm::writeToOutput(outputName, [&](raw_ostream &output) {

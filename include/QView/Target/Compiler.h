@@ -56,10 +56,11 @@ CompileResult compile(std::string_view source, std::string_view sourceName,
                       const CompileOptions &options,
                       const StageObserver &observer = {});
 
-/// Runs `work` on a thread whose stack holds any nesting that `inputBytes` of
-/// text can spell, and waits. Returns the cause if LLVM gives up or an
-/// exception escapes; what `work` was changing must then be abandoned.
-std::optional<std::string> runIsolated(size_t inputBytes,
+/// Runs `work` on a thread whose stack holds any nesting that `source` can
+/// spell, and waits. Returns the cause if MLIR must not read that text, or if
+/// LLVM gives up or an exception escapes; what `work` was changing must then be
+/// abandoned.
+std::optional<std::string> runIsolated(std::string_view source,
                                        const std::function<void()> &work);
 
 /// Drops the mark that some editors put first, which MLIR's parser refuses.

@@ -142,17 +142,18 @@ static QViewError *compileCached(const Request &request,
 
 static QViewError *findOrCompile(const Request &request,
                                  std::optional<QViewModule> &module) {
-  size_t length = request.source.size();
   // A cached module has no stages to show.
   if (request.skipCache || capi::Dump::isRequested())
-    return capi::isolate(
-        length, [&] { return runCompiler(request, findKey(request), module); });
+    return capi::isolate(request.source, [&] {
+      return runCompiler(request, findKey(request), module);
+    });
   std::string textDigest =
       digestText(request.source, request.sourceName, request.options);
   if ((module = getMemoryCache().find(textDigest)))
     return nullptr;
-  return capi::isolate(
-      length, [&] { return compileCached(request, textDigest, module); });
+  return capi::isolate(request.source, [&] {
+    return compileCached(request, textDigest, module);
+  });
 }
 
 QViewError *qviewCompile(const char *source, size_t length,
@@ -183,7 +184,7 @@ QViewError *qviewKeyCreate(const char *source, size_t length,
   };
   return capi::guard(QViewErrorCompile,
                      {{"source", source}, capi::output("key", key)},
-                     [&] { return capi::isolate(length, body); });
+                     [&] { return capi::isolate({source, length}, body); });
 }
 
 static std::string nameNote(const char *topic) {

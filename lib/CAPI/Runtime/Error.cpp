@@ -60,10 +60,10 @@ QViewError *capi::guard(QViewErrorKind kind,
   }
 }
 
-QViewError *capi::isolate(size_t textBytes, Body body) {
+QViewError *capi::isolate(std::string_view text, Body body) {
   QViewError *error = nullptr;
   std::optional<std::string> problem =
-      runIsolated(textBytes, [&] { error = body(); });
+      runIsolated(text, [&] { error = body(); });
   if (!problem)
     return error;
   std::string message = "the compiler gave up: " + *problem;

@@ -62,7 +62,7 @@ QViewError *guard(QViewErrorKind kind, std::initializer_list<Required> pointers,
                   Body body);
 
 /// Within `guard`, for what parses or compiles text: see `runIsolated`.
-QViewError *isolate(size_t textBytes, Body body);
+QViewError *isolate(std::string_view text, Body body);
 
 /// Clears a result, so that a failed call leaves nothing to destroy.
 template <typename T>

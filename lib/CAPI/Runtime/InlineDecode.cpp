@@ -28,7 +28,7 @@ QViewError *qviewInlineDecodeCreate(const char *scheme, const char *result,
   return capi::guard(
       QViewErrorCompile,
       {{"scheme", scheme}, {"result", result}, capi::output("decode", decode)},
-      [&] { return capi::isolate(strlen(scheme) + strlen(result), body); });
+      [&] { return capi::isolate(std::string(scheme) + result, body); });
 }
 
 const char *qviewInlineDecodeGetPtx(const QViewInlineDecode *decode) {

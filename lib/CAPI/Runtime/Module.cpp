@@ -69,7 +69,7 @@ QViewError *qviewModuleLoad(const char *ptx, size_t length,
   };
   return capi::guard(
       QViewErrorArgument, {{"ptx", ptx}, capi::output("module", module)},
-      [&] { return manifest ? capi::isolate(0, body) : body(); });
+      [&] { return manifest ? capi::isolate({}, body) : body(); });
 }
 
 const char *qviewModuleGetPtx(const QViewModule *module) {

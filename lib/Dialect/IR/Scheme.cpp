@@ -86,7 +86,11 @@ static ParseResult parseBlock(AsmParser &parser,
         int64_t &extent = block.emplace_back(ShapedType::kDynamic);
         if (succeeded(parser.parseOptionalQuestion()))
           return success();
-        return parser.parseInteger(extent);
+        if (parser.parseInteger(extent))
+          return failure();
+        // The verifier refuses it, unless it is taken for a '?'.
+        extent = std::max(extent, ShapedType::kDynamic + 1);
+        return success();
       });
 }
 

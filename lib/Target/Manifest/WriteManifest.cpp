@@ -107,8 +107,9 @@ FailureOr<std::string> qview::emitManifest(ModuleOp module) {
   if (auto manifest = module->getAttrOfType<StringAttr>(
           QViewDialect::ManifestAttrHelper::getNameStr()))
     return manifest.str();
-  return emitError(module.getLoc(),
-                   "the module has no manifest; add --qview-pipeline");
+  return emitError(
+      module.getLoc(),
+      "the module has no manifest; add --qview-pipeline, without 'keep-host'");
 }
 
 namespace {
