@@ -14,8 +14,8 @@ IN_TREE = PATH="$(CURDIR)/build/bin:$(TOOLKIT)/bin:$$PATH" \
 # A Python that also has Triton, torch and CUTLASS.
 PEER_PYTHON = python=$$(scripts/setup-peers.sh) && $(IN_TREE) "$$python"
 
-.PHONY: build demo test test-thorough test-peers test-install lint docs fuzz bench wheel \
-  gpu-check gpu-bundle gpu-peers setup clean
+.PHONY: build demo test test-thorough test-programs test-peers test-install lint docs fuzz \
+  bench wheel gpu-check gpu-bundle gpu-peers setup clean
 
 build: setup
 	@test -f build/build.ninja || cmake --preset default
@@ -44,6 +44,10 @@ test: build
 test-thorough: build
 	QVIEW_TEST_THOROUGH=1 $(PYTHON) -m pytest --quiet test/execution test/python/test_load_formats.py
 
+# PROGRAMS holds its options, as in PROGRAMS="--first=5000 --count=20000" or PROGRAMS=--show=17.
+test-programs: build
+	@PYTHONPATH=build/python:test:test/execution $(PYTHON) -m programs --jobs=$(JOBS) $(PROGRAMS)
+
 # CONFIRMATIONS=--write updates the table in docs/simulator.md instead of checking it.
 test-peers: build
 	@$(PEER_PYTHON) -m pytest --quiet test/peers -o junit_family=xunit1 \
@@ -65,11 +69,8 @@ lint: build
 docs: build
 	PYTHONPATH=scripts $(PYTHON) -m references
 
-fuzz: build
-	cmake --build build --parallel $(JOBS) --target ptx-fuzzer
-	@mkdir -p build/fuzz/corpus
-	build/bin/ptx-fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=30 -artifact_prefix=build/fuzz/ \
-	  build/fuzz/corpus test/fuzz/seeds
+fuzz: setup
+	JOBS=$(JOBS) scripts/fuzz.sh $(FUZZ_SECONDS)
 
 # BENCH names some of the scripts in bench/, as in BENCH="decode sectors". With --write
 # among them, it also updates docs/performance.md.
@@ -96,4 +97,4 @@ setup:
 	@scripts/setup.sh
 
 clean:
-	rm -rf build build-wheel dist
+	rm -rf build build-sanitize build-wheel dist
