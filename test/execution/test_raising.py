@@ -47,10 +47,10 @@ def spell(shape, element):
     return f"tensor<{'x'.join(map(str, shape))}x{element}>"
 
 
-def add_generic(function, tensor, result, steps):
+def add_generic(function, tensor, result, steps, code=None):
     """Makes `%w`. The steps turn %q, %s and any %z and %o into %r."""
     format, rank = tensor.format, len(tensor.shape)
-    code = MLIR_TYPES[format.element].lstrip("su")
+    code = code or MLIR_TYPES[format.element].lstrip("su")
     dims = [f"d{axis}" for axis in range(rank)]
     pairs = list(zip(dims, format.extents(rank), strict=True))
     block = ", ".join(f"{dim} floordiv {extent}" for dim, extent in pairs if extent)
@@ -212,6 +212,105 @@ def test_a_dequantize_is_fused_into_its_matmul(dtype, transposes):
     found = unwritten((4, 64), dtype)
     kernel.call(*function.arguments, found)
     oracle.assert_product(found, x, tensor.dequantize("float32").reshape(64, 256), bias)
+
+
+def test_codes_and_scales_that_are_cast_from_integers():
+    tensor, function = random_tensor(View(FORMATS["mxfp4"]), SHAPE), Function()
+    tensor.scales = tensor.scales.view(np.int8)
+    steps = """%code = arith.bitcast %q : i4 to f4E2M1FN
+               %scale = arith.bitcast %s : i8 to f8E8M0FNU
+               %r = arith.scaling_extf %code, %scale : f4E2M1FN, f8E8M0FNU to f32"""
+    made = add_generic(function, tensor, "float32", steps, code="i4")
+    tensor.scales = tensor.scales.view(oracle.dtype_of(tensor.format.scale))
+    check(function, made, tensor.dequantize("float32"), upstream=False)
+
+
+def test_weights_in_a_resource():
+    codes, quantized = np.arange(-16, 16, dtype=np.int8), "tensor<32x!quant.uniform<i8:f32, 0.5>>"
+    kernel = raised(f"""
+    func.func @main() -> tensor<32xf32> {{
+      %codes = arith.constant dense_resource<codes> : tensor<32xi8>
+      %q = quant.scast %codes : tensor<32xi8> to {quantized}
+      %w = quant.dcast %q : {quantized} to tensor<32xf32>
+      return %w : tensor<32xf32>
+    }}
+    {{-# dialect_resources: {{builtin: {{codes: "0x01000000{codes.tobytes().hex()}"}}}} #-}}""")
+    found = unwritten((32,), "float32")
+    kernel.call(found)
+    oracle.assert_same_bits(found, codes * np.float32(0.5))
+
+
+def add_halves(function, shape):
+    """Makes `%h`, of f16, by the way that IREE spells in f32. Gives it and its values."""
+    format, _, steps = GROUPED["float zero points"]
+    tensor = random_weights(format, shape)
+    _, wide = add_generic(function, tensor, "float32", steps)
+    function.body += f"\n%h = arith.truncf %w : {wide} to {spell(shape, 'f16')}\n"
+    return f"%h : {spell(shape, 'f16')}", tensor.dequantize("float16")
+
+
+@pytest.mark.parametrize(
+    ("x", "w", "y", "dynamic"),
+    [
+        ("bmgk", "ngk", "bmn", ""),
+        ("bmgk", "ngk", "bmn", "m"),
+        ("gk", "ngk", "n", ""),
+        ("mn", "ngk", "mgk", ""),
+    ],
+)
+@pytest.mark.parametrize("swapped", [False, True])
+def test_a_contraction_over_groups_is_fused(x, w, y, dynamic, swapped):
+    extents = {"b": 2, "m": 3, "n": 16, "g": 2, "k": 32}
+    loops = sorted(set(x + w))
+    function = Function()
+    activations = random_activations(tuple(extents[axis] for axis in x), "float16")
+    out = unwritten(tuple(extents[axis] for axis in y), "float32")
+    x_type, y_type = (
+        spell(["?" if axis in dynamic else extents[axis] for axis in axes], element)
+        for axes, element in [(x, "f16"), (y, "f32")]
+    )
+    for array, type in (activations, x_type), (out, y_type):
+        taken = function.take(array)
+        function.parameters[-1] = taken._replace(type=type)
+    weights, values = add_halves(function, tuple(extents[axis] for axis in w))
+    inputs = [("%arg0", x_type, x), (*weights.split(" : "), w)]
+    names, types, axes = zip(*inputs[:: -1 if swapped else 1], strict=True)
+    maps = [f"affine_map<({', '.join(loops)}) -> ({', '.join(one)})>" for one in (*axes, y)]
+    kinds = ['"parallel"' if loop in y else '"reduction"' for loop in loops]
+    function.body += f"""
+        %zero = arith.constant 0.0 : f32
+        %start = linalg.fill ins(%zero : f32) outs(%arg1 : {y_type}) -> {y_type}
+        %y = linalg.generic {{indexing_maps = [{", ".join(maps)}],
+                              iterator_types = [{", ".join(kinds)}]}}
+            ins({", ".join(names)} : {", ".join(types)}) outs(%start : {y_type}) {{
+        ^bb0(%a: f16, %b: f16, %sum: f32):
+          %left = arith.extf %a : f16 to f32
+          %right = arith.extf %b : f16 to f32
+          %term = arith.mulf %left, %right : f32
+          %r = arith.addf %term, %sum : f32
+          linalg.yield %r : f32
+        }} -> {y_type}"""
+    function.results = [("%y", y_type)]
+    raised(function).call(*function.arguments)
+    matrix = values.reshape(16, 64) if "n" in y else values.reshape(16, 64).T
+    n, k = matrix.shape
+    oracle.assert_product(function.arguments[1].reshape(-1, n), activations.reshape(-1, k), matrix)
+
+
+def test_a_matmul_still_adds_to_its_output():
+    function, random = Function(), np.random.default_rng(0)
+    x, codes, start = (random.integers(-4, 5, shape) for shape in [(3, 32), (32, 8), (3, 8)])
+    activations, out = function.take(x.astype(np.float16)), function.take(start.astype(np.float16))
+    quantized = function.take(codes.astype(np.int8), "!quant.uniform<i8:f16, 2.0>")
+    function.body = f"""
+        %w = quant.dcast {quantized} to tensor<32x8xf16>
+        %y = linalg.matmul ins({activations.name}, %w : {activations.type}, tensor<32x8xf16>)
+               outs({out}) -> {out.type}"""
+    function.give("%y", out)
+    function.check = lambda y: np.testing.assert_array_equal(y, start + x @ (2 * codes))
+    fused = cpu.qview_opt(function, "--strip-func-quant-types", "--upstream-to-qview").stdout
+    assert "qview.tensor_matmul" in fused
+    function.run_in_place(cpu.compile_for_cpu(cpu.qview_opt(fused, "--qview-to-linalg").stdout))
 
 
 @pytest.mark.parametrize(

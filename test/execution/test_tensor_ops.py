@@ -182,3 +182,11 @@ def test_dequantize_fuses_into_a_hosts_loop():
         %fused:3 = transform.structured.fuse %user tile_sizes [4, 20]
           : (!transform.any_op) -> (!transform.any_op, !transform.any_op, !transform.any_op)"""
     on_cpu(function, transformed(function, fuse))
+
+
+@pytest.mark.parametrize("split", ["tile_sizes [4, 32]", "num_threads [2, 5]"])
+def test_parallel_tiles_bufferize(split):
+    function = dequantizing(random_tensor(View(FORMATS["mxfp6_e2m3"]), (7, 96)), "float16")
+    steps = f"""%tiled:2 = transform.structured.tile_using_forall %op {split}
+                  : (!transform.any_op) -> (!transform.any_op, !transform.any_op)"""
+    on_cpu(function, cpu.mlir_opt(transformed(function, steps), cpu.BUFFERIZE, plugin=True))

@@ -20,18 +20,22 @@ LogicalResult qview::expandConstant(memref::GetGlobalOp op,
                                     KernelLibrary &library) {
   auto global = SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(
       op, op.getNameAttr());
-  auto contents = dyn_cast_if_present<DenseIntOrFPElementsAttr>(
-      global.getConstantInitValue());
+  Attribute contents = global.getConstantInitValue();
+  ArrayRef<char> data;
+  if (auto dense = dyn_cast_if_present<DenseIntOrFPElementsAttr>(contents))
+    data = dense.getRawData();
+  else if (auto blob = dyn_cast_if_present<DenseResourceElementsAttr>(contents))
+    data = blob.getData();
   MemRefType type = op.getType();
+  int64_t size = type.getNumElements() * getElementBytes(type),
+          period = std::ssize(data);
+  bool isSplat = isa_and_present<SplatElementsAttr>(contents);
   if (!contents || type.getElementType().isTF32() ||
-      std::ssize(contents.getRawData()) !=
-          getElementBytes(type) * (contents.isSplat() ? 1 : contents.size()))
+      period != (isSplat ? getElementBytes(type) : size))
     return op.emitOpError("needs a constant with dense elements in a host "
                           "function; pass the array as an argument");
 
   IndexBuilder host(op.getLoc(), op);
-  int64_t size = contents.size() * getElementBytes(type),
-          period = std::ssize(contents.getRawData());
   Value bytes =
       memref::AllocOp::create(host, MemRefType::get(size, host.getI8Type()));
   library.launch(
@@ -43,8 +47,7 @@ LogicalResult qview::expandConstant(memref::GetGlobalOp op,
             outside, library.takeName(kernel.getName() + "_bytes"),
             b.getStringAttr("private"), stored,
             DenseElementsAttr::getFromRawBuffer(
-                RankedTensorType::get(period, b.getI8Type()),
-                contents.getRawData()),
+                RankedTensorType::get(period, b.getI8Type()), data),
             /*constant=*/true, /*alignment=*/nullptr);
         Value source = memref::GetGlobalOp::create(b, stored, copy.getName());
         forEachThread(b, b.index(size), [&](Value byte) {

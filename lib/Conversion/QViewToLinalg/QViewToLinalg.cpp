@@ -256,8 +256,8 @@ static bool isQViewType(Type type) {
 }
 
 /// Fails at the last op that is left of QView, once unused views are gone.
-static LogicalResult checkLowered(func::FuncOp function) {
-  WalkResult result = function.walk<WalkOrder::PostOrder, ReverseIterator>(
+static LogicalResult checkLowered(Operation *root) {
+  WalkResult result = root->walk<WalkOrder::PostOrder, ReverseIterator>(
       [](Operation *op) -> WalkResult {
         if (isa<MakeQuantizedViewOp, WithLayoutOp, UnrealizedConversionCastOp>(
                 op) &&
@@ -282,6 +282,15 @@ static LogicalResult checkLowered(func::FuncOp function) {
   return failure(result.wasInterrupted());
 }
 
+/// A host may have functions of its own, such as IREE's `util.func`.
+static bool holdsQViewOps(Operation *op) {
+  return llvm::any_of(op->getRegions(), [](Region &region) {
+    return llvm::any_of(region.getOps(), [](Operation &inner) {
+      return isa_and_present<QViewDialect>(inner.getDialect());
+    });
+  });
+}
+
 namespace {
 struct QViewToLinalgPass
     : qview::impl::QViewToLinalgPassBase<QViewToLinalgPass> {
@@ -294,12 +303,12 @@ struct QViewToLinalgPass
       if (isa<gpu::GPUModuleOp>(op))
         return WalkResult::skip();
       auto function = dyn_cast<func::FuncOp>(op);
-      if (!function)
+      if (!function && !holdsQViewOps(op))
         return WalkResult::advance();
-      if (failed(expandArguments(function)))
+      if (function && failed(expandArguments(function)))
         signalPassFailure();
-      walkAndApplyPatterns(function, frozen);
-      if (failed(checkLowered(function)))
+      walkAndApplyPatterns(op, frozen);
+      if (failed(checkLowered(op)))
         signalPassFailure();
       return WalkResult::skip();
     });

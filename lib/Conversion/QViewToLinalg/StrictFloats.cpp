@@ -203,7 +203,18 @@ static Value widenHalf(IndexBuilder &b, Value x) {
       .asReal();
 }
 
+/// x86's instruction for this always flushes subnormals.
+static Value narrowToBFloat(IndexBuilder &b, Value x) {
+  Integer bits = getBits(b, x);
+  Integer top = select((bits & (signBit - 1)).isBelow(infinity + 1),
+                       shiftAndRound(bits, Integer(b, 16)), Integer(b, 0x7FC0));
+  return BitcastOp::create(b, b.getBF16Type(),
+                           TruncIOp::create(b, b.getI16Type(), top.value));
+}
+
 Value qview::convertStrictly(IndexBuilder &b, Value x, Type type) {
+  if (x.getType().isF32() && type.isBF16())
+    return narrowToBFloat(b, x);
   if (x.getType().isF16())
     return widenHalf(b, x);
   return type.isF16() ? narrowToHalf(b, x) : convertFloat(b, x, type);

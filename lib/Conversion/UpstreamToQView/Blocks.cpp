@@ -130,6 +130,15 @@ SmallVector<Value> qview::getTensorExtents(IndexBuilder &b, Value tensor) {
       b, b.getLoc(), tensor::getMixedSizes(b, b.getLoc(), tensor));
 }
 
+Value qview::createEmpty(IndexBuilder &b, RankedTensorType type,
+                         ValueRange extents) {
+  SmallVector<Value> sizes;
+  for (auto [extent, size] : llvm::zip_equal(type.getShape(), extents))
+    if (ShapedType::isDynamic(extent))
+      sizes.push_back(size);
+  return tensor::EmptyOp::create(b, type, sizes);
+}
+
 Value qview::reshapeTensor(IndexBuilder &b, Value tensor, ValueRange extents) {
   SmallVector<OpFoldResult> sizes = getAsOpFoldResult(extents);
   auto from = cast<RankedTensorType>(tensor.getType());

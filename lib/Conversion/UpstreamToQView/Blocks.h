@@ -44,6 +44,9 @@ collapseBlocks(llvm::ArrayRef<int64_t> block, llvm::ArrayRef<int64_t> shape,
 llvm::SmallVector<mlir::Value> getTensorExtents(IndexBuilder &b,
                                                 mlir::Value tensor);
 
+mlir::Value createEmpty(IndexBuilder &b, mlir::RankedTensorType type,
+                        mlir::ValueRange extents);
+
 /// The same elements, in the same order.
 mlir::Value reshapeTensor(IndexBuilder &b, mlir::Value tensor,
                           mlir::ValueRange extents);

@@ -75,13 +75,13 @@ bool Matcher::matchDifference(Value x, Formula &formula) {
   if (Operation *op = findStep<SubFOp>(x, body)) {
     codes = readCode(op->getOperand(0));
     zero = readCode(op->getOperand(1));
-  } else if (Operation *op = findStep<SIToFPOp>(x, body)
+  } else if (Operation *op = codes.second && codes.second.isSignedInteger()
                                  ? findStep<SubIOp>(codes.first, body)
                                  : nullptr) {
-    // It cannot wrap around if it has bits to spare.
     Code wide = readInteger(op->getOperand(0), /*isSigned=*/true);
-    if (wide.second.getIntOrFloatBitWidth() <
-        op->getResult(0).getType().getIntOrFloatBitWidth()) {
+    unsigned bits = codes.second.getIntOrFloatBitWidth();
+    if (wide.second.getIntOrFloatBitWidth() < bits) {
+      formula.differenceBits = bits;
       codes = wide;
       zero = readInteger(op->getOperand(1), /*isSigned=*/true);
     }
@@ -123,7 +123,19 @@ std::optional<Formula> Matcher::matchResult(Value result) {
 }
 
 std::optional<Formula> Formula::match(Value result) {
+  if (!isa<FloatType>(result.getType()))
+    return std::nullopt;
   return Matcher(result.getParentBlock()).matchResult(result);
+}
+
+bool qview::convertsCodes(Operation *op) {
+  if (!isa_and_present<SIToFPOp, UIToFPOp, ExtFOp>(op))
+    return false;
+  Value source = op->getOperand(0);
+  while (isa_and_present<ExtSIOp, ExtUIOp, SubIOp>(source.getDefiningOp()))
+    source = source.getDefiningOp()->getOperand(0);
+  Type type = getElementTypeOrSelf(source);
+  return type.getIntOrFloatBitWidth() <= (type.isInteger() ? 16 : 8);
 }
 
 Formula Formula::of(ScalingExtFOp op) {
@@ -165,6 +177,16 @@ static bool subtractsExactly(const Formula &formula, std::optional<double> zero,
          std::ldexp(1.0, static_cast<int>(type.getFPMantissaWidth()));
 }
 
+/// With bits to spare, only a constant zero point can be far enough away.
+static bool mayWrap(const Formula &formula, std::optional<double> zero) {
+  if (!formula.differenceBits || !zero)
+    return false;
+  auto [least, greatest] = getCodeRange(cast<IntegerType>(formula.codeType));
+  double limit = std::ldexp(0.5, static_cast<int>(formula.differenceBits));
+  return static_cast<double>(least) - *zero < -limit ||
+         static_cast<double>(greatest) - *zero >= limit;
+}
+
 std::string Formula::findDifference(std::optional<double> constantZero) const {
   auto name = [](Type type) { return debugString(type); };
   Type scaleType = getElementTypeOrSelf(scale);
@@ -179,6 +201,9 @@ std::string Formula::findDifference(std::optional<double> constantZero) const {
     return "it computes in " + name(stepType) + ", and a decode in f32";
   if (!isScaleType(scaleType))
     return "no scheme has scales of " + name(scaleType);
+  if (mayWrap(*this, constantZero))
+    return "its difference from the zero point may wrap around; subtract in a "
+           "wider type";
   if (stepType.isF32())
     return {};
   std::string advice = ", and a decode rounds only once; compute in f32, and "

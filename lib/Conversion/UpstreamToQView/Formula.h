@@ -28,7 +28,12 @@ struct Formula {
   /// What each step is rounded to.
   mlir::Type stepType;
   bool truncatesScale = false;
+  /// The width of the integers that are subtracted, if any are.
+  unsigned differenceBits = 0;
 };
+
+/// Whether `op`, which may be null, turns what could be codes into floats.
+bool convertsCodes(mlir::Operation *op);
 
 /// Whether a scheme can hold `zero` as its constant zero point.
 bool isZeroBias(double zero);

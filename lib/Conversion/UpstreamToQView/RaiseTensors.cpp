@@ -7,8 +7,10 @@
 #include "Blocks.h"
 #include "Formula.h"
 #include "Patterns.h"
+#include "QView/Conversion/UpstreamToQView.h"
 #include "QView/Dialect/IR/QViewOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -47,6 +49,15 @@ static BlockShape spellBlock(BlockShape block, ArrayRef<int64_t> shape) {
   while (block.size() > 1 && block.front() == 1)
     block.erase(block.begin());
   return block;
+}
+
+/// The ops on tensors take codes and 8-bit scales as integers too.
+static Value skipBitcast(Value value) {
+  auto cast = value.getDefiningOp<arith::BitcastOp>();
+  return cast && isNarrowFloat(getElementTypeOrSelf(value)) &&
+                 getElementTypeOrSelf(cast.getIn()).isSignlessInteger()
+             ? cast.getIn()
+             : value;
 }
 
 namespace {
@@ -109,6 +120,8 @@ LogicalResult Dequantize::replace(PatternRewriter &rewriter, Operation *op,
     return decline("its scale is not broadcast");
 
   IndexBuilder b(op->getLoc(), rewriter);
+  codes = skipBitcast(codes);
+  scale.source = skipBitcast(scale.source);
   SmallVector<Value> extents = getTensorExtents(b, codes);
   auto getGrid = [&](const std::optional<Blocks> &term) {
     return term ? term->getGrid(b, extents) : Value();
@@ -119,18 +132,13 @@ LogicalResult Dequantize::replace(PatternRewriter &rewriter, Operation *op,
                 : isWhole     ? scale.source
                               : Value();
   auto scheme = b.getAttr<SchemeAttr>(
-      formula.codeType, spellBlock(block, type.getShape()), getElement(scale),
-      GlobalScale::None,
+      formula.codeType, spellBlock(block, type.getShape()),
+      getElementTypeOrSelf(formula.scale), GlobalScale::None,
       /*innerScheme=*/nullptr, storesZeros, bias,
       offset ? getElement(*offset) : Type(), /*table=*/nullptr,
       zero && !storesZeros ? getElement(*zero) : Type());
-  if (!output) {
-    SmallVector<Value> sizes;
-    for (auto [extent, size] : llvm::zip_equal(type.getShape(), extents))
-      if (ShapedType::isDynamic(extent))
-        sizes.push_back(size);
-    output = tensor::EmptyOp::create(b, type, sizes);
-  }
+  if (!output)
+    output = createEmpty(b, type, extents);
   rewriter.replaceOpWithNewOp<TensorDequantizeOp>(
       op, scheme, codes, scales, zeros, offsets, known, output);
   return success();
@@ -150,6 +158,29 @@ static LogicalResult raiseScalingExtF(arith::ScalingExtFOp op,
       rewriter, op);
 }
 
+/// Whether `op` multiplies or divides converted codes.
+static bool scalesCodes(Operation &op) {
+  if (!isa<arith::MulFOp, arith::DivFOp, math::FmaOp>(op))
+    return isa<arith::ScalingExtFOp>(op);
+  auto isCode = [](Value x) { return convertsCodes(x.getDefiningOp()); };
+  return llvm::any_of(op.getOperands(), [&](Value factor) {
+    Operation *step = factor.getDefiningOp();
+    return isCode(factor) ||
+           (isa_and_present<arith::AddFOp, arith::SubFOp, arith::ExtFOp>(
+                step) &&
+            llvm::any_of(step->getOperands(), isCode));
+  });
+}
+
+static LogicalResult declineElementwise(arith::MulFOp op,
+                                        PatternRewriter &rewriter) {
+  if (!isa<TensorType>(op.getType()) || !scalesCodes(*op))
+    return failure();
+  return rewriter.notifyMatchFailure(
+      op, "its steps are ops of their own; join them with mlir-opt "
+          "--convert-elementwise-to-linalg --linalg-fuse-elementwise-ops");
+}
+
 static LogicalResult raiseGeneric(linalg::GenericOp op,
                                   PatternRewriter &rewriter) {
   auto decline = [&](const Twine &reason) {
@@ -160,9 +191,10 @@ static LogicalResult raiseGeneric(linalg::GenericOp op,
   if (op.getNumDpsInits() == 1 && op.getNumReductionLoops() == 0)
     formula = Formula::match(body->getTerminator()->getOperand(0));
   if (!formula)
-    return body->getOps<arith::ScalingExtFOp>().empty()
+    return llvm::none_of(*body, scalesCodes)
                ? failure()
-               : decline("it does more than dequantize");
+               : decline("it is not just (codes - zero) * scale + offset; "
+                         "compute that in an op of its own");
   if (!op.hasPureTensorSemantics())
     return decline(
         "it works on memrefs, which may overlap; raise it before bufferizing");
@@ -179,7 +211,7 @@ static LogicalResult raiseGeneric(linalg::GenericOp op,
                ? op.getDpsInputOperand(argument.getArgNumber())
                : nullptr;
   };
-  OpOperand *codes = findInput(formula->codes),
+  OpOperand *codes = findInput(skipBitcast(formula->codes)),
             *output = op.getDpsInitOperand(0);
   if (!codes)
     return decline("it computes its codes; give them as an input, or use "
@@ -202,7 +234,7 @@ static LogicalResult raiseGeneric(linalg::GenericOp op,
     areBlocks &= blocks.has_value();
     return blocks;
   };
-  std::optional<Blocks> scale = trace(formula->scale),
+  std::optional<Blocks> scale = trace(skipBitcast(formula->scale)),
                         zero = trace(formula->zero),
                         offset = trace(formula->offset);
   if (!areBlocks)
@@ -323,16 +355,14 @@ static LogicalResult raiseDequantizeCast(quant::DequantizeCastOp op,
 }
 
 //===----------------------------------------------------------------------===//
-// Joined axes
+// What follows a dequantize
 //===----------------------------------------------------------------------===//
 
-/// Groups often have an axis of their own, which is joined before a matmul.
-static LogicalResult foldCollapse(tensor::CollapseShapeOp op,
-                                  PatternRewriter &rewriter) {
-  auto dequantize = op.getSrc().getDefiningOp<TensorDequantizeOp>();
-  if (!dequantize || op.getResultType().getRank() == 0)
-    return failure();
-  QuantizedOperands tensor = dequantize.getQuantized();
+std::optional<QuantizedOperands>
+qview::joinAxes(IndexBuilder &b, QuantizedOperands tensor,
+                ArrayRef<ReassociationIndices> groups) {
+  if (std::ssize(groups) == tensor.type.getRank())
+    return tensor;
   SchemeAttr scheme = tensor.scheme;
   ArrayRef<int64_t> shape = tensor.type.getShape();
   BlockShape block;
@@ -340,35 +370,71 @@ static LogicalResult foldCollapse(tensor::CollapseShapeOp op,
     int64_t size = scheme.getBlockExtent(axis, shape.size());
     block.push_back(size == extent ? ShapedType::kDynamic : size);
   }
-  SmallVector<ReassociationIndices, 4> groups = op.getReassociationIndices();
   std::optional<BlockShape> joined = collapseBlocks(block, shape, groups);
   // Packed rows can be joined only if they have no padding.
   auto mayBePadded = [&](ViewPart part, int64_t entries) {
-    return !tensor.isUnpacked(part) && scheme.getCodeBits() % 8 != 0 &&
+    return groups.back().size() > 1 && !tensor.isUnpacked(part) &&
+           scheme.getCodeBits() % 8 != 0 &&
            (ShapedType::isDynamic(entries) ||
             entries * scheme.getCodeBits() % 8 != 0);
   };
   if (!joined || mayBePadded(ViewPart::Values, shape.back()) ||
       (scheme.getStoresZeros() &&
        mayBePadded(ViewPart::Zeros, ShapedType::kDynamic)))
-    return failure();
+    return std::nullopt;
 
-  IndexBuilder b(op.getLoc(), rewriter);
-  auto collapse = [&](Value part) {
-    return part ? b.createOrFold<tensor::CollapseShapeOp>(part, groups) : part;
-  };
-  scheme = b.getAttr<SchemeAttr>(
-      scheme.getElementType(),
-      spellBlock(*joined, op.getResultType().getShape()), scheme.getScaleType(),
-      scheme.getGlobal(), scheme.getInnerScheme(), scheme.getStoresZeros(),
-      scheme.getZeroBias(), scheme.getOffsetType(), scheme.getTable(),
-      scheme.getFloatZeroType());
-  Value values = collapse(tensor.values), scales = collapse(tensor.scales),
-        zeros = collapse(tensor.zeros);
-  Value offsets = collapse(tensor.offsets),
-        output = collapse(dequantize.getOutput());
+  tensor.type = tensor::CollapseShapeOp::inferCollapsedType(
+      tensor.type, SmallVector<ReassociationIndices>(groups));
+  tensor.scheme = b.getAttr<SchemeAttr>(
+      scheme.getElementType(), spellBlock(*joined, tensor.type.getShape()),
+      scheme.getScaleType(), scheme.getGlobal(), scheme.getInnerScheme(),
+      scheme.getStoresZeros(), scheme.getZeroBias(), scheme.getOffsetType(),
+      scheme.getTable(), scheme.getFloatZeroType());
+  for (Value *part :
+       {&tensor.values, &tensor.scales, &tensor.zeros, &tensor.offsets})
+    if (*part)
+      *part = b.createOrFold<tensor::CollapseShapeOp>(*part, groups);
+  return tensor;
+}
+
+static void replaceWithDequantize(PatternRewriter &rewriter, Operation *op,
+                                  const QuantizedOperands &tensor,
+                                  Value output) {
   rewriter.replaceOpWithNewOp<TensorDequantizeOp>(
-      op, scheme, values, scales, zeros, offsets, tensor.known, output);
+      op, tensor.scheme, tensor.values, tensor.scales, tensor.zeros,
+      tensor.offsets, tensor.known, output);
+}
+
+/// Groups often have an axis of their own, which is joined before a matmul.
+static LogicalResult foldCollapse(tensor::CollapseShapeOp op,
+                                  PatternRewriter &rewriter) {
+  auto dequantize = op.getSrc().getDefiningOp<TensorDequantizeOp>();
+  if (!dequantize || op.getResultType().getRank() == 0)
+    return failure();
+  IndexBuilder b(op.getLoc(), rewriter);
+  SmallVector<ReassociationIndices, 4> groups = op.getReassociationIndices();
+  std::optional<QuantizedOperands> joined =
+      joinAxes(b, dequantize.getQuantized(), groups);
+  if (!joined)
+    return failure();
+  replaceWithDequantize(
+      rewriter, op, *joined,
+      b.createOrFold<tensor::CollapseShapeOp>(dequantize.getOutput(), groups));
+  return success();
+}
+
+/// A dequantize to f16 or bf16 is one to f32, rounded.
+static LogicalResult foldTruncation(arith::TruncFOp op,
+                                    PatternRewriter &rewriter) {
+  auto dequantize = op.getIn().getDefiningOp<TensorDequantizeOp>();
+  if (!dequantize || op.getRoundingmode() ||
+      !isWideFloat(getElementTypeOrSelf(op.getType())))
+    return failure();
+  IndexBuilder b(op.getLoc(), rewriter);
+  replaceWithDequantize(
+      rewriter, op, dequantize.getQuantized(),
+      createEmpty(b, cast<RankedTensorType>(op.getType()),
+                  getTensorExtents(b, dequantize.getOutput())));
   return success();
 }
 
@@ -376,5 +442,7 @@ void qview::populateTensorRaisingPatterns(RewritePatternSet &patterns) {
   patterns.add(raiseScalingExtF)
       .add(raiseGeneric)
       .add(raiseDequantizeCast)
-      .add(foldCollapse);
+      .add(declineElementwise)
+      .add(foldCollapse)
+      .add(foldTruncation);
 }

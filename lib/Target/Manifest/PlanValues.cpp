@@ -79,6 +79,17 @@ LogicalResult Planner::run(arith::CmpIOp op) {
   return define(op, Expression::apply(name, a, b));
 }
 
+/// For what is left of a program on tensors, which no kernel can take as it is.
+static StringRef adviseOnArrays(Operation *op) {
+  if (op->getName().getDialectNamespace() == "linalg")
+    return "linalg becomes no kernel, so leave it to the caller if "
+           "--upstream-to-qview does not remove it";
+  if (isa<memref::CopyOp, memref::SubViewOp, scf::ForallOp, scf::ForOp>(op))
+    return "the host neither loops, slices nor copies, so give each op whole "
+           "arrays, untiled";
+  return {};
+}
+
 LogicalResult Planner::runArithmetic(Operation *op) {
   // The second field says that the op matches the manifest's only on
   // non-negative values.
@@ -107,6 +118,9 @@ LogicalResult Planner::runArithmetic(Operation *op) {
           .Case(
               [&](arith::OrIOp) { return Form(isBoolean ? "max" : "", false); })
           .Default(Form());
+  if (StringRef advice = adviseOnArrays(op); !advice.empty())
+    return refuse(op,
+                  advice + "; or use --qview-to-linalg for another compiler");
   if (name.empty())
     return refuse(
         op,

@@ -99,6 +99,65 @@ func.func @wide_codes(%q: tensor<4x32x!quant.uniform<i32:f32, 0.5>>) -> !floats 
   return %w : !floats
 }
 
+func.func @zero_extended_difference(%q: !codes, %s: tensor<4xf32>, %o: !floats) -> !floats {
+  // expected-remark @+1 {{it computes its codes}}
+  %w = linalg.generic #rows ins(%q, %s : !codes, tensor<4xf32>) outs(%o : !floats) {
+  ^bb0(%code: i8, %scale: f32, %old: f32):
+    %zero = arith.constant 8 : i16
+    %wide = arith.extui %code : i8 to i16
+    %d = arith.subi %wide, %zero : i16
+    %u = arith.extui %d : i16 to i32
+    %x = arith.sitofp %u : i32 to f32
+    %r = arith.mulf %x, %scale : f32
+    linalg.yield %r : f32
+  } -> !floats
+  return %w : !floats
+}
+
+func.func @distant_zero_point(%q: tensor<4x32xi4>, %s: tensor<4xf32>, %o: !floats) -> !floats {
+  // expected-remark @+1 {{its difference from the zero point may wrap around}}
+  %w = linalg.generic #rows ins(%q, %s : tensor<4x32xi4>, tensor<4xf32>) outs(%o : !floats) {
+  ^bb0(%code: i4, %scale: f32, %old: f32):
+    %zero = arith.constant -113 : i8
+    %wide = arith.extui %code : i4 to i8
+    %d = arith.subi %wide, %zero : i8
+    %x = arith.sitofp %d : i8 to f32
+    %r = arith.mulf %x, %scale : f32
+    linalg.yield %r : f32
+  } -> !floats
+  return %w : !floats
+}
+
+func.func @divided(%q: !codes, %s: tensor<4xf32>, %o: !floats) -> !floats {
+  // expected-remark @+1 {{it is not just (codes - zero) * scale + offset}}
+  %w = linalg.generic #rows ins(%q, %s : !codes, tensor<4xf32>) outs(%o : !floats) {
+  ^bb0(%code: i8, %scale: f32, %old: f32):
+    %x = arith.sitofp %code : i8 to f32
+    %r = arith.divf %x, %scale : f32
+    linalg.yield %r : f32
+  } -> !floats
+  return %w : !floats
+}
+
+!pairs = tensor<4x32xvector<2xf32>>
+func.func @of_vectors(%q: tensor<4x32xvector<2xi8>>, %s: tensor<4xvector<2xf32>>, %o: !pairs) -> !pairs {
+  // expected-remark @+1 {{it is not just}}
+  %w = linalg.generic #rows ins(%q, %s : tensor<4x32xvector<2xi8>>, tensor<4xvector<2xf32>>) outs(%o : !pairs) {
+  ^bb0(%code: vector<2xi8>, %scale: vector<2xf32>, %old: vector<2xf32>):
+    %x = arith.sitofp %code : vector<2xi8> to vector<2xf32>
+    %r = arith.mulf %x, %scale : vector<2xf32>
+    linalg.yield %r : vector<2xf32>
+  } -> !pairs
+  return %w : !pairs
+}
+
+func.func @in_steps(%q: !codes, %s: !floats) -> !floats {
+  %x = arith.sitofp %q : !codes to !floats
+  // expected-remark @+1 {{its steps are ops of their own}}
+  %w = arith.mulf %x, %s : !floats
+  return %w : !floats
+}
+
 // CHECK-NOT: qview.tensor_dequantize
 // CHECK-LABEL: @matmuls
 // CHECK-COUNT-3: linalg.matmul
@@ -110,10 +169,35 @@ func.func @matmuls(%q: tensor<32x32x!quant.uniform<i8:f32, 0.5>>,
   %zeros = arith.constant dense<0.0> : !floats
   // expected-remark @+1 {{would round its f32 operands to tf32; add the option 'allow-tf32'}}
   %a = linalg.matmul ins(%x, %w : !floats, tensor<32x32xf32>) outs(%zeros : !floats) -> !floats
-  // expected-remark @+1 {{it adds to its output}}
-  %b = linalg.matmul ins(%y, %v : !halves, tensor<32x32xf16>) outs(%y : !halves) -> !halves
+  %root = linalg.sqrt ins(%v : tensor<32x32xf16>) outs(%square : tensor<32x32xf16>) -> tensor<32x32xf16>
+  // expected-remark @+1 {{a linalg.sqrt lies between it and the dequantize}}
+  %b = linalg.matmul ins(%y, %root : !halves, tensor<32x32xf16>) outs(%y : !halves) -> !halves
   // expected-remark @+1 {{only a matmul's second operand may be quantized}}
   %c = linalg.matmul ins(%v, %square : tensor<32x32xf16>, tensor<32x32xf16>)
          outs(%square : tensor<32x32xf16>) -> tensor<32x32xf16>
   return %a, %b, %c : !floats, !halves, tensor<32x32xf16>
+}
+
+#product = {indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (n, k)>,
+                             affine_map<(m, n, k) -> (m, n)>],
+            iterator_types = ["parallel", "parallel", "reduction"]}
+!cube = tensor<4x4x4xf16>
+
+// CHECK-LABEL: @other_products
+// CHECK-NOT: qview.tensor_matmul
+func.func @other_products(%q: tensor<32x32x!quant.uniform<i8:f16, 0.5>>, %x: !halves,
+                          %p: tensor<4x4x4x!quant.uniform<i8:f16, 0.5>>, %z: !cube) -> (!halves, !cube) {
+  %w = quant.dcast %q : tensor<32x32x!quant.uniform<i8:f16, 0.5>> to tensor<32x32xf16>
+  // expected-remark @+1 {{it does more than multiply and add}}
+  %a = linalg.generic #product ins(%x, %w : !halves, tensor<32x32xf16>) outs(%x : !halves) {
+  ^bb0(%left: f16, %right: f16, %sum: f16):
+    %negated = arith.negf %left : f16
+    %term = arith.mulf %negated, %right : f16
+    %r = arith.addf %sum, %term : f16
+    linalg.yield %r : f16
+  } -> !halves
+  %v = quant.dcast %p : tensor<4x4x4x!quant.uniform<i8:f16, 0.5>> to !cube
+  // expected-remark @+1 {{multiply each batch apart}}
+  %b = linalg.batch_matmul ins(%z, %v : !cube, !cube) outs(%z : !cube) -> !cube
+  return %a, %b : !halves, !cube
 }

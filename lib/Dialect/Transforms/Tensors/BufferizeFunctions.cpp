@@ -34,6 +34,25 @@ static bool usesTensors(func::FuncOp function) {
       .wasInterrupted();
 }
 
+/// One-Shot Bufferize would say only that an op was not bufferized.
+static LogicalResult
+checkOps(func::FuncOp function,
+         const bufferization::BufferizationOptions &options) {
+  WalkResult result = function.walk([&](Operation *op) -> WalkResult {
+    if (!bufferization::hasTensorSemantics(op))
+      return success();
+    if (isa<func::CallOp>(op))
+      return op->emitOpError(
+          "passes tensors on the host; run --qview-inline-calls first");
+    if (options.dynCastBufferizableOp(op))
+      return success();
+    return op->emitOpError(
+        "works on tensors, and becomes no kernel; leave it to the caller, or "
+        "use --qview-to-linalg for another compiler");
+  });
+  return failure(result.wasInterrupted());
+}
+
 /// The memref that holds the same elements, in the same order.
 static Value findStorage(Value memref) {
   while (isa_and_present<memref::CastOp, memref::CollapseShapeOp,
@@ -122,6 +141,9 @@ struct BufferizeFunctionsPass
     options.opFilter.denyOperation([](Operation *op) {
       return !!op->getParentOfType<gpu::GPUModuleOp>();
     });
+    for (func::FuncOp function : functions)
+      if (failed(checkOps(function, options)))
+        return signalPassFailure();
     bufferization::BufferizationState state;
     if (failed(bufferization::runOneShotModuleBufferize(getOperation(), options,
                                                         state)))
