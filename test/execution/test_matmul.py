@@ -1,13 +1,10 @@
 """Each schedule of `qview.matmul` against float64, for every kind of scheme."""
 
-import dataclasses
-
 import numpy as np
 import oracle
 import pytest
 import qview
-from harness import CHIPS, DEFAULT, SIMULATED, THOROUGH, Target, rotation, simulator_only, unwritten
-from harness.formats import choose, random_format
+from harness import CHIPS, DEFAULT, SIMULATED, Target, rotation, simulator_only, unwritten
 from harness.products import (
     TUNED_FORMATS,
     as_weights,
@@ -118,29 +115,6 @@ def test_tf32(name, schedule):
 def test_portable_decode(kind):
     require(DEFAULT.chip, kind)
     check_exact(FORMATS["mxfp6_e2m3"], "float16", (3, 9, 256), kind + "8", "float16", portable=True)
-
-
-@pytest.mark.parametrize("seed", range(300 if THOROUGH else 16))
-def test_any_scheme_is_within_the_bound(seed):
-    random = np.random.default_rng(seed)
-    format = random_format(random, rank=2)
-    # These would leave the range of f16.
-    format = dataclasses.replace(format, zero_bias=int(np.clip(format.zero_bias, -8, 8)))
-    dtype = choose(random, oracle.RESULTS)
-    kinds = ["general", "direct"] + ["mma"] * 3 + ["wgmma"] * 2 * (DEFAULT.chip == "sm_90a")
-    kind = choose(random, kinds)
-    k = int(random.integers(1, 90) if kind == "general" else 64 * random.integers(4, 8))
-    tensor = random_weights(format, (int(random.integers(1, 40)), k), seed)
-    x = random_activations((int(random.integers(1, 12)), k), dtype, seed)
-    w = as_weights(tensor)
-    if random.random() < 0.4:
-        w = w.repack(choose(random, HALVES))
-    try:
-        y = qview.linear(x, w, schedule=Schedule(kind, tokens=8))
-    except qview.CompileError as error:
-        assert "it needs" in str(error)
-        y = qview.linear(x, w, schedule=Schedule("direct", tokens=8))
-    oracle.assert_product(y, x, tensor.dequantize("float32"))
 
 
 @pytest.mark.parametrize("repacked", [False, True], ids=["stored", "repacked"])

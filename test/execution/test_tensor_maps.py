@@ -17,7 +17,8 @@ from harness import (
     rotation,
     unwritten,
 )
-from harness.layouts import HOLE, pick
+from harness.boxes import box_of, expected_tile
+from harness.layouts import HOLE
 from harness.ptxas import assemble
 from harness.timings import timings
 from oracle import FORMATS, Format
@@ -30,18 +31,6 @@ SHARED = "#gpu.address_space<workgroup>"
 def counting(shape, dtype):
     values = np.random.default_rng(0).integers(1, 120, shape)
     return aligned_copy(values.astype(np.float32).astype(oracle.dtype_of(dtype)))
-
-
-def box_of(shape, corner, box, steps):
-    """The number of each element that a copy moves."""
-    axes = [x + np.arange(0, n, step) for x, n, step in zip(corner, box, steps, strict=True)]
-    return pick(np.arange(np.prod(shape)).reshape(shape), *np.ix_(*axes))
-
-
-def expected_tile(array, elements, fill=None):
-    tile = array.ravel()[elements]
-    tile[elements == HOLE] = np.zeros((), array.dtype) if fill is None else fill
-    return tile
 
 
 @pytest.mark.parametrize("target", COPIERS)

@@ -18,13 +18,25 @@ def dequantize_function(view, layout=None, name="expand"):
     }}"""
 
 
+def each_schedule(kernel, check):
+    """A schedule is right or refuses, and one is right. Gives those that took the arguments."""
+    (function,) = kernel.manifest["functions"]
+    taken, refusals = [], []
+    for schedule in [v["name"] for step in function["steps"] for v in step["variants"]]:
+        try:
+            check(schedule)
+            taken.append(schedule)
+        except qview.ArgumentError as error:
+            refusals.append(str(error))
+    assert taken, refusals
+    return taken
+
+
 class Dequantizer:
     def __init__(self, view, target=DEFAULT, layout=None):
         self.view = view
         self.source = dequantize_function(view, layout)
         self.kernel = target.compile(self.source)
-        (function,) = self.kernel.manifest["functions"]
-        self.schedules = [v["name"] for step in function["steps"] for v in step["variants"]]
 
     def check(self, tensor, schedule=None, canvas=None, window=lambda canvas: canvas):
         """Writes to `window(canvas)`, and checks that the rest of the canvas is left alone."""
@@ -36,13 +48,4 @@ class Dequantizer:
         oracle.assert_same_bits(found, expected, what)
 
     def check_each_schedule(self, tensor, **output):
-        """A schedule is right or refuses, and one is right. Gives those that took the tensor."""
-        taken, refusals = [], []
-        for schedule in self.schedules:
-            try:
-                self.check(tensor, schedule, **output)
-                taken.append(schedule)
-            except qview.ArgumentError as error:
-                refusals.append(str(error))
-        assert taken, f"{self.source}\nin shape {tensor.shape}: {refusals}"
-        return taken
+        return each_schedule(self.kernel, lambda schedule: self.check(tensor, schedule, **output))
