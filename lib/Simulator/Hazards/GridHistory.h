@@ -19,7 +19,7 @@ namespace qview::sim {
 inline constexpr unsigned cellBytes = 16;
 using ByteMask = uint16_t;
 
-/// Two bits for each byte of writable global memory: enough to see that two
+/// Three bits for each byte of writable global memory: enough to see that two
 /// blocks used it, though not which.
 class GridHistory {
 public:
@@ -30,6 +30,8 @@ public:
     std::mutex mutex;
     std::array<ByteMask, cellsPerPage> read = {};
     std::array<ByteMask, cellsPerPage> written = {};
+    /// Used by more than one block.
+    std::array<ByteMask, cellsPerPage> common = {};
   };
 
   /// Null for a page first touched after the history filled up.
@@ -41,7 +43,7 @@ public:
   }
 
 private:
-  /// 256 MiB of memory, in 64 MiB of history.
+  /// 256 MiB of memory, in 96 MiB of history.
   static constexpr size_t maxPages = 16384;
 
   std::mutex mutex;

@@ -103,13 +103,13 @@ MemoryHazards::Cell &MemoryHazards::cellAt(Space space, uint64_t address) {
   return (*lastChunk.second)[number % cellsPerChunk];
 }
 
-void MemoryHazards::access(Warp &warp, unsigned lane, AccessKind kind,
+bool MemoryHazards::access(Warp &warp, unsigned lane, AccessKind kind,
                            const Location &location, uint32_t size,
                            const Stamp &stamp, const std::byte *value) {
   bool isGlobal = location.space == Space::Global;
   if (location.space == Space::Local ||
       (isGlobal && !location.region->writable))
-    return;
+    return false;
   if (isGlobal && isStrong(kind))
     comparesWithGrid = false;
   Visit visit = {
@@ -120,6 +120,7 @@ void MemoryHazards::access(Warp &warp, unsigned lane, AccessKind kind,
       0,
       {stamp.time, stamp.lanes, warp.pc, kind, uint16_t(stamp.agent), 0},
       0};
+  bool hasStored = value != nullptr;
   forEachCell(location.address, size,
               [&](uint64_t address, unsigned count, ByteMask bytes) {
                 Cell &cell = cellAt(location.space, address);
@@ -151,7 +152,10 @@ void MemoryHazards::access(Warp &warp, unsigned lane, AccessKind kind,
                 checkBlock(visit, cell);
                 if (page && value)
                   std::memcpy(location.host + offset, value + offset, count);
+                else
+                  hasStored = false;
               });
+  return hasStored;
 }
 
 void MemoryHazards::checkGrid(const Visit &visit, const Cell &cell,
@@ -161,8 +165,14 @@ void MemoryHazards::checkGrid(const Visit &visit, const Cell &cell,
   ByteMask written = page.written[index] & visit.changed;
   ByteMask conflict =
       written | (reads ? 0 : page.read[index] & visit.access.bytes);
-  for (const Access &own : cell.accesses)
-    conflict &= ~own.bytes;
+  ByteMask own = 0;
+  for (const Access &earlier : cell.accesses)
+    own |= earlier.bytes;
+  ByteMask used = page.read[index] | page.written[index];
+  page.common[index] |= used & visit.access.bytes & ~own;
+  // That this block has used a byte does not excuse a write, if another has
+  // too.
+  conflict &= ~(reads ? own : own & ~page.common[index]);
   if (conflict && comparesWithGrid)
     visit.warp.fail(ReportKind::Race, visit.lane, describe(visit, conflict),
                     " races with another block's ",

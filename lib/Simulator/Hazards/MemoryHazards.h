@@ -52,8 +52,9 @@ public:
   }
 
   /// Checks and records an access that is about to happen. A write that gives
-  /// its `value` may race with writes of the same value.
-  void access(Warp &warp, unsigned lane, AccessKind kind,
+  /// its `value` may race with writes of the same value. Returns true
+  /// if it has stored that value itself, under the lock that other blocks take.
+  bool access(Warp &warp, unsigned lane, AccessKind kind,
               const Location &location, uint32_t size, const Stamp &stamp,
               const std::byte *value = nullptr);
   /// Gives a pending copy's accesses the stamp of their completion.

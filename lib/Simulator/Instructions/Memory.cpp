@@ -114,14 +114,17 @@ void runStore(Warp &warp, const Instruction &instruction, LaneMask lanes) {
         block.locate(warp, lane, how.space,
                      warp.address(instruction.operands[0], how.offset, lane),
                      size, size, /*isWrite=*/true);
-    if (block.hazards)
-      block.hazards->access(warp, lane,
-                            how.isStrong ? AccessKind::StrongWrite
-                                         : AccessKind::Write,
-                            location, size, block.hazards->stampOf(warp, lane),
-                            reinterpret_cast<const std::byte *>(values[lane]));
+    bool isStored =
+        block.hazards &&
+        block.hazards->access(
+            warp, lane,
+            how.isStrong ? AccessKind::StrongWrite : AccessKind::Write,
+            location, size, block.hazards->stampOf(warp, lane),
+            reinterpret_cast<const std::byte *>(values[lane]));
     if (block.profile)
       block.profile->addAccess(location, lane, size);
+    if (isStored)
+      continue;
     if (how.count == 1)
       std::memcpy(location.host, values[lane], sizeof(T));
     else

@@ -396,5 +396,24 @@ st.global.u32 [%data+4000], 1;
   });
 }
 
+TEST(Hazards, ABlocksOwnAccessDoesNotHideAnothers) {
+  for (std::string first :
+       {"ld.global.u32 %r1, [%mine];", "st.global.u32 [%mine], 7;"}) {
+    Machine machine;
+    // So block 0 has ended before block 1 starts.
+    machine.options.threads = 1;
+    Subject subject = {first + R"(
+mov.u32 %r0, %ctaid.x;
+setp.eq.u32 %p0, %r0, 1;
+@%p0 st.global.u32 [%mine], 1000;
+)",
+                       32, 2};
+    EXPECT_THAT(
+        subject.run(kernelAround(subject.body), Schedule::Late, 0, machine),
+        FailsWith(Race, "another block's"))
+        << first;
+  }
+}
+
 } // namespace
 } // namespace qview::sim::test
