@@ -378,7 +378,7 @@ def test_a_full_disk_leaves_the_old_output(line):
     limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (999, 999))
     process = start(line, preexec_fn=limit, stderr=subprocess.PIPE, text=True)
     (error,) = process.communicate()[1].splitlines()
-    assert process.returncode == 1 and "File too large" in error
+    assert process.returncode == 1 and "File too large" in error and "out" in error
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
 
 

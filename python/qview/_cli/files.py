@@ -113,4 +113,9 @@ def replacing(name: str) -> Iterator[Path]:
             stage = stack.enter_context(staging.staged(target.parent, replaces_model=False))
         except OSError as error:
             raise Error(f"{target}: cannot be written: {error.strerror}") from None
-        yield stage / target.name
+        try:
+            yield stage / target.name
+        except OSError as error:
+            # A write to a full disk names no file.
+            error.filename = error.filename or str(target)
+            raise
