@@ -60,6 +60,9 @@ test-install: wheel
 # clang-tidy needs the generated headers.
 lint: build
 	git ls-files '*.h' '*.c' '*.cpp' '*.cu' | xargs clang-format-22 --dry-run --Werror
+	@for file in $$(git ls-files 'lib/*.cpp' 'test/*.cpp'); do \
+	  grep -qF "/$$file" build/compile_commands.json || { echo "error: $$file is never built"; exit 1; }; \
+	done
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy

@@ -1,5 +1,8 @@
 add_qview_unit_test(SimulatorTests
   Harness.cpp
   HazardTest.cpp
+  InstructionTest.cpp
+  LaunchTest.cpp
+  ParserTest.cpp
 
   LINK QViewSimulator)
