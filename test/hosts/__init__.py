@@ -8,6 +8,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
+CUDA = next(ROOT.glob(".venv/lib/python*/site-packages/nvidia/cu13"))
 LIBRARY = ROOT / "build/lib/libQView.so"
 
 
@@ -30,9 +31,15 @@ def run_manual(page, words, folder, prelude="", **environment):
 
 def build_on_stand_in(source, library):
     """Compiles a C file here into a library whose GPU is the simulator."""
-    cuda = next(ROOT.glob(".venv/lib/python*/site-packages/nvidia/cu13/include"))
     driver = ROOT / "build/stand-in/libcuda.so.1"
-    flags = "-shared", "-fPIC", "-Wall", "-Werror", f"-I{cuda}", f"-Wl,-rpath,{driver.parent}"
+    flags = (
+        "-shared",
+        "-fPIC",
+        "-Wall",
+        "-Werror",
+        f"-I{CUDA}/include",
+        f"-Wl,-rpath,{driver.parent}",
+    )
     run("cc", *flags, HERE / source, driver, "-o", library)
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import qview
+from hosts import CUDA
 
 HERE = Path(__file__).parent
-CUDA = next((HERE.parents[1] / ".venv").glob("lib/python*/site-packages/nvidia/cu13"))
 SCHEDULES = [{}, {"schedule": "eager"}, {"schedule": "random", "seed": 1}, {"hazards": False}]
 
 

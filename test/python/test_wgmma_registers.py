@@ -3,20 +3,19 @@
 import os
 import re
 import runpy
-import sysconfig
 from pathlib import Path
 
 import numpy as np
 import pytest
 import qview
+from hosts import CUDA
 
 assemble = runpy.run_path(Path(__file__).parents[2] / "bench/support/sass.py")["assemble"]
 
 
 @pytest.fixture(autouse=True)
 def toolkit(monkeypatch):
-    programs = Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin")
-    monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
+    monkeypatch.setenv("PATH", str(CUDA / "bin"), prepend=os.pathsep)
 
 
 def compile_wgmma(scheme, tokens):
