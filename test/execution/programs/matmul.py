@@ -64,6 +64,10 @@ def draw(random):
         bias *= 256
         extras["bias"] = aligned_copy(bias), f"memref<{'?x' * bias.ndim}{MLIR_TYPES[dtype]}>"
     result = "float32" if whole else choose(random, oracle.RESULTS)
+    largest = np.abs(tensor.dequantize("float64") @ x.astype(np.float64).T).max()
+    if result == "float16" and largest > 2**15:
+        # The bound does not allow for an output that overflows.
+        result = "float32"
     inputs = Memory.draw(random, (m, k), ["dense", "padded", *["reversed"] * (kind == "general")])
     outputs = Memory.draw(random, (m, n))
     source = f"""
