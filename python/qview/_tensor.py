@@ -128,6 +128,11 @@ class QuantizedTensor:
         )
         is_plain = scheme.is_symmetric and not is_nested and not layouts
         in_register = isinstance(self._global_scale, float)
+        global_scale = self._global_scale
+        if in_register:
+            global_scale = np.array(global_scale, np.float32)
+            # What a kernel wrote here would never reach the number.
+            global_scale.flags.writeable = False
         self._fields = (
             self._stored_shape,
             TYPES[scheme.element].mlir,
@@ -136,7 +141,7 @@ class QuantizedTensor:
             _GLOBAL_OPS.index(scheme.global_op),
             self._values,
             None if is_nested else self._scales,
-            np.array(self._global_scale, np.float32) if in_register else self._global_scale,
+            global_scale,
             self._whole_scale,
             None if is_plain else extras,
         )

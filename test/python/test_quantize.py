@@ -172,3 +172,21 @@ def test_any_dtype_and_order_and_the_input_is_kept(name, dtype):
 def test_refusals(array, scheme, options, message):
     with pytest.raises(qview.ArgumentError, match=message):
         qview.quantize(array, scheme, **options)
+
+
+def test_a_kernel_cannot_choose_a_global_scale_that_is_a_number():
+    view = (
+        f"!qview.quantized_view<2x32xf32, {qview.quantize(np.ones(16, 'f'), 'nvfp4').scheme.mlir},"
+        " #qview.known_scale<none>, writable = true>"
+    )
+    kernel = qview.compile(f"""
+    func.func @shrink(%x: memref<2x32xf32>, %w: {view}) {{
+      qview.quantize %x into %w : memref<2x32xf32> into {view}
+      return
+    }}""")
+    x, parts = np.full((2, 32), 21, "f"), (np.zeros((2, 16), "B"), np.zeros((2, 2), "B"))
+    with pytest.raises(qview.ArgumentError, match=r"global.*expected a writable array"):
+        kernel.call(x, qview.QuantizedTensor(*parts, "nvfp4", x.shape, global_scale=1.0))
+    w = qview.QuantizedTensor(*parts, "nvfp4", x.shape, global_scale=np.ones((), "f"))
+    kernel.call(x, w)
+    np.testing.assert_array_equal(w.dequantize("float32"), x)
