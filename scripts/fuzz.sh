@@ -24,8 +24,8 @@ $bin/qview-opt test/tools/plugin.mlir --qview-pipeline --emit=manifest | tr -d '
   >$work/manifest/plans.json
 
 for name in attribute manifest ptx; do
-  $bin/$name-fuzzer -max_total_time="$seconds" -timeout=30 -verbosity=0 -print_final_stats=1 \
-    -artifact_prefix=$work/$name- $work/$name
+  $bin/$name-fuzzer -max_total_time="$seconds" -timeout=30 -verbosity=0 -print_funcs=0 \
+    -print_final_stats=1 -artifact_prefix=$work/$name- $work/$name
 done
 .venv/bin/python test/fuzz/mutate_ir.py --compiler=$bin/qview-opt --seconds="$seconds" \
   --seed=$RANDOM --findings=$work/ir
