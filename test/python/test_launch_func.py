@@ -51,8 +51,12 @@ def with_main(source, name, arrays):
 
 def run_kept(runtime, source, name, *arrays, options="chip=sm_90a", before=()):
     """The last array afterwards, and the kernels that ran. Only the first step knows QView."""
-    source = with_main(hosts.run("qview-opt", *before, input=source).stdout, name, arrays)
-    kept = hosts.run("qview-opt", f"--qview-pipeline={options} keep-host", input=source).stdout
+    source = with_main(
+        hosts.run(hosts.ROOT / "build/bin/qview-opt", *before, input=source).stdout, name, arrays
+    )
+    kept = hosts.run(
+        hosts.ROOT / "build/bin/qview-opt", f"--qview-pipeline={options} keep-host", input=source
+    ).stdout
     lowered = hosts.run("mlir-opt-22", *UPSTREAM_PASSES, input=kept).stdout
     flags = "--entry-point-result=void", f"--shared-libs={runtime}"
     done = hosts.run("mlir-runner-22", *flags, input=lowered.encode(), text=False)
