@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 BUILD = Path(__file__).parents[3] / "build"
 
@@ -21,6 +22,8 @@ TO_LLVM = (
 
 
 def run(*command, text):
+    if not BUILD.exists():
+        pytest.skip("the GPU bundle has neither the build folder nor MLIR's tools")
     done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
     assert done.returncode == 0, f"{text}\n{done.stderr}"
     return done
