@@ -30,7 +30,8 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME QViewC)
 set(package lib/cmake/qviewc)
 
 install(TARGETS QView EXPORT QViewCConfig LIBRARY DESTINATION lib INCLUDES DESTINATION include)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/QView-c DESTINATION include PATTERN Dialect.h EXCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/QView-c DESTINATION include
+  PATTERN Dialect.h EXCLUDE PATTERN Private EXCLUDE)
 install(EXPORT QViewCConfig NAMESPACE QView:: DESTINATION ${package})
-write_basic_package_version_file(QViewCConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(QViewCConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/QViewCConfigVersion.cmake DESTINATION ${package})

@@ -27,6 +27,7 @@ typedef struct QViewCompileOptions {
   bool cpAsync;
   /// Neither read nor fill the caches.
   bool skipCache;
+  uint64_t reserved[8];
 } QViewCompileOptions;
 
 /// Names everything that decides the compiled code, and nothing else. It is the
@@ -36,10 +37,7 @@ typedef struct QViewKey QViewKey;
 /// Parses `source`, but does not compile it.
 QViewError *qviewKeyCreate(const char *source, size_t length,
                            const QViewCompileOptions *options, QViewKey **key);
-QViewKey *qviewKeyCopy(const QViewKey *key);
-bool qviewKeyEqual(const QViewKey *lhs, const QViewKey *rhs);
-uint64_t qviewKeyHash(const QViewKey *key);
-/// 64 hexadecimal digits.
+/// 64 hexadecimal digits. Two keys are equal if these are.
 const char *qviewKeyGetDigest(const QViewKey *key);
 /// The chip, options, compiler version and signatures, for people to read.
 const char *qviewKeyGetDescription(const QViewKey *key);
@@ -49,11 +47,11 @@ void qviewKeyDestroy(QViewKey *key);
 typedef struct QViewModule QViewModule;
 
 typedef enum QViewOrigin {
-  QViewOriginCompiler,
-  QViewOriginMemoryCache,
-  QViewOriginDiskCache,
+  QViewOriginCompiler = 0,
+  QViewOriginMemoryCache = 1,
+  QViewOriginDiskCache = 2,
   /// From `qviewModuleLoad`.
-  QViewOriginCaller,
+  QViewOriginCaller = 3,
 } QViewOrigin;
 
 /// Compiles `source`, or finds it in the caches. Honours `QVIEW_CACHE_DIR`,
@@ -72,13 +70,6 @@ const char *qviewModuleGetManifest(const QViewModule *module);
 const QViewKey *qviewModuleGetKey(const QViewModule *module);
 QViewOrigin qviewModuleGetOrigin(const QViewModule *module);
 void qviewModuleDestroy(QViewModule *module);
-
-/// Keeps a short text in the disk cache, such as the result of tuning. `topic`
-/// is any text, and each version of the compiler has notes of its own.
-QViewError *qviewCacheWriteNote(const char *topic, const char *note);
-/// Copies the note into `note`, which has room for `size` bytes with the
-/// closing zero. One that is missing or too long is empty.
-QViewError *qviewCacheReadNote(const char *topic, char *note, size_t size);
 
 /// Such as "0.1.0".
 const char *qviewGetVersion(void);

@@ -5,7 +5,8 @@
 //===----------------------------------------------------------------------===//
 //
 // These handles belong to one build of MLIR. A host with another build uses
-// Compile.h, which takes text.
+// Compile.h, which takes text. So this header is kept as source, not as an ABI:
+// a structure may gain fields at its end, which zero leaves out.
 //
 // A `Get` function that takes a location verifies its parameters. If they are
 // wrong, it reports a diagnostic there and returns null. Keywords, such as

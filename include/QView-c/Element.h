@@ -14,9 +14,9 @@ extern "C" {
 #endif
 
 typedef enum QViewSupport {
-  QViewSupportNone,
-  QViewSupportEmulated,
-  QViewSupportNative,
+  QViewSupportNone = 0,
+  QViewSupportEmulated = 1,
+  QViewSupportNative = 2,
 } QViewSupport;
 
 typedef struct QViewElementInfo {

@@ -11,6 +11,10 @@
 // A failed call sets the handle that it would have given to null. A function
 // that cannot fail takes a null handle too, and gives zero or "".
 //
+// No structure's size, field's place or enumerator's value ever changes. Start
+// each structure from all zeros: later fields take the place of `reserved`, and
+// zero leaves them out.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef QVIEW_C_ERROR_H
@@ -26,17 +30,18 @@ extern "C" {
 
 typedef struct QViewError QViewError;
 
+/// A later version may add kinds.
 typedef enum QViewErrorKind {
   /// The MLIR text or an option is wrong.
-  QViewErrorCompile,
+  QViewErrorCompile = 0,
   /// The call was refused, and nothing ran.
-  QViewErrorArgument,
+  QViewErrorArgument = 1,
   /// The device is missing, or its driver failed.
-  QViewErrorDevice,
+  QViewErrorDevice = 2,
   /// The simulator met bad PTX, a fault, a hazard or its step limit.
-  QViewErrorSimulation,
+  QViewErrorSimulation = 3,
   /// `QViewSimulatorOptions.interrupted` asked to stop.
-  QViewErrorInterrupted,
+  QViewErrorInterrupted = 4,
 } QViewErrorKind;
 
 /// One finding of the compiler or the simulator.

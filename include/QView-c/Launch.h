@@ -41,7 +41,10 @@ QViewError *qviewDeviceSynchronize(QViewDevice *device, void *stream);
 // Arguments
 //===----------------------------------------------------------------------===//
 
-typedef enum QViewMemory { QViewMemoryHost, QViewMemoryCuda } QViewMemory;
+typedef enum QViewMemory {
+  QViewMemoryHost = 0,
+  QViewMemoryCuda = 1,
+} QViewMemory;
 
 /// Host memory is copied where the device cannot use it in place, and holds the
 /// results when the call returns. CUDA memory is never copied or waited for.
@@ -59,12 +62,13 @@ typedef struct QViewBuffer {
   /// Which GPU, for CUDA memory.
   int32_t ordinal;
   bool readOnly;
+  uint64_t reserved[2];
 } QViewBuffer;
 
 typedef enum QViewGlobalLevel {
-  QViewGlobalNone,
-  QViewGlobalMultiplies,
-  QViewGlobalDivides,
+  QViewGlobalNone = 0,
+  QViewGlobalMultiplies = 1,
+  QViewGlobalDivides = 2,
 } QViewGlobalLevel;
 
 /// One layout of a quantized tensor; see docs/manifest.md.
@@ -110,6 +114,7 @@ typedef struct QViewQuantized {
   /// The digits of each buffer that has them, and then the chain.
   const QViewLayout *layouts;
   size_t numLayouts;
+  uint64_t reserved[8];
 } QViewQuantized;
 
 typedef struct QViewIm2col {
@@ -137,6 +142,7 @@ typedef struct QViewTensorMap {
   uint32_t interleaveBytes;
   /// 0, 64, 128 or 256.
   uint32_t l2PromotionBytes;
+  uint64_t reserved[4];
 } QViewTensorMap;
 
 /// Applies the limits that a launch would.
@@ -148,13 +154,13 @@ typedef struct QViewBytes {
 } QViewBytes;
 
 typedef enum QViewArgumentKind {
-  QViewArgumentInteger,
-  QViewArgumentReal,
-  QViewArgumentBuffer,
-  QViewArgumentQuantized,
-  QViewArgumentTensorMap,
+  QViewArgumentInteger = 0,
+  QViewArgumentReal = 1,
+  QViewArgumentBuffer = 2,
+  QViewArgumentQuantized = 3,
+  QViewArgumentTensorMap = 4,
   /// A parameter's exact bytes; only for `qviewLaunchRaw`.
-  QViewArgumentBytes,
+  QViewArgumentBytes = 5,
 } QViewArgumentKind;
 
 typedef struct QViewArgument {
@@ -175,9 +181,9 @@ typedef struct QViewArgument {
 
 /// When the simulator finishes asynchronous work.
 typedef enum QViewSchedule {
-  QViewScheduleLate,
-  QViewScheduleEager,
-  QViewScheduleRandom,
+  QViewScheduleLate = 0,
+  QViewScheduleEager = 1,
+  QViewScheduleRandom = 2,
 } QViewSchedule;
 
 /// A GPU ignores these.
@@ -193,6 +199,7 @@ typedef struct QViewSimulatorOptions {
   /// If not null, polled on the calling thread. Return true to stop.
   bool (*interrupted)(void *context);
   void *context;
+  uint64_t reserved[4];
 } QViewSimulatorOptions;
 
 /// All zeros gives the defaults, as does a null pointer to it.
@@ -212,6 +219,7 @@ typedef struct QViewLaunchOptions {
   /// and refuse the call if it does not fit. Null takes the first that fits.
   const char *variant;
   QViewSimulatorOptions simulator;
+  uint64_t reserved[8];
 } QViewLaunchOptions;
 
 /// What a launch did.
@@ -237,7 +245,7 @@ QViewError *qviewLaunchRaw(const QViewModule *module, const char *name,
 ///  "launches": [{"kernel", "grid", "block", "warnings", "counters"}]};
 /// see docs/c.md.
 const char *qviewTraceGetJson(const QViewTrace *trace);
-/// The counters and a roofline estimate, as `qview-run --profile` prints them.
+/// The counters and a roofline estimate, for people to read.
 const char *qviewTraceGetProfile(const QViewTrace *trace);
 void qviewTraceDestroy(QViewTrace *trace);
 

@@ -2,15 +2,21 @@ add_qview_library(QViewRuntime
   Buffer.cpp
   Cache.cpp
   Call.cpp
-  CudaDevice.cpp
-  CudaDriver.cpp
+  Cuda/Device.cpp
+  Cuda/Driver.cpp
+  Cuda/Module.cpp
   Device.cpp
   Element.cpp
   Error.cpp
   Evaluate.cpp
   Execution.cpp
   Formats.cpp
-  Manifest.cpp
+  Launch.cpp
+  Manifest/JsonCursor.cpp
+  Manifest/Manifest.cpp
+  Manifest/ReadExpressions.cpp
+  Manifest/ReadManifest.cpp
+  Manifest/ReadSignature.cpp
   Module.cpp
   Plan.cpp
   RawLaunch.cpp
@@ -22,3 +28,4 @@ add_qview_library(QViewRuntime
 
   LINK QViewChip QViewScalar QViewSimulator QViewUpstream ${CMAKE_DL_LIBS}
   )
+target_include_directories(QViewRuntime PRIVATE .)

@@ -25,10 +25,16 @@ bool qview::runtime::canStandFor(StringRef given, StringRef expected) {
           want->kind == Element::Kind::Signless);
 }
 
+bool qview::runtime::canRoundTo(StringRef type) {
+  std::optional<Element> element = Element::parse(type);
+  return element && element->isFloat() &&
+         APFloat::semanticsHasZero(*element->semantics);
+}
+
 std::optional<uint64_t> qview::runtime::roundToBits(double value,
                                                     StringRef type) {
-  std::optional<Element> element = Element::parse(type);
-  if (!element || !element->isFloat() || type == "f8E8M0FNU")
+  if (!canRoundTo(type))
     return std::nullopt;
-  return toStorageBits(convertFloat(APFloat(value), *element->semantics));
+  return toStorageBits(
+      convertFloat(APFloat(value), *Element::parse(type)->semantics));
 }

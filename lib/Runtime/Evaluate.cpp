@@ -15,7 +15,7 @@ using namespace qview::runtime;
 
 using Op = Expression::Op;
 
-static std::optional<int64_t> applyOp(Op op, int64_t lhs, int64_t rhs) {
+std::optional<int64_t> Expression::apply(Op op, int64_t lhs, int64_t rhs) {
   bool divides = op == Op::FloorDiv || op == Op::CeilDiv || op == Op::Mod;
   if (divides && (rhs == 0 || divideSignedWouldOverflow(lhs, rhs)))
     return std::nullopt;
@@ -79,7 +79,7 @@ Expected<int64_t> Call::evaluate(const Expression &expression) const {
   int64_t operands[2];
   if (Error error = evaluate(expression.operands, operands))
     return error;
-  if (auto result = applyOp(expression.op, operands[0], operands[1]))
+  if (auto result = Expression::apply(expression.op, operands[0], operands[1]))
     return *result;
   return refuse("a size computed from the arguments {0} (from {1} and {2})",
                 operands[1] == 0 ? "divides by zero" : "overflows 64 bits",

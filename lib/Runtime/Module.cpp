@@ -9,13 +9,22 @@
 using namespace llvm;
 using namespace qview::runtime;
 
+/// Editors add one, which neither JSON nor the driver takes.
+static void dropByteOrderMark(std::string &text) {
+  if (StringRef mark = "\xEF\xBB\xBF"; text.starts_with(mark))
+    text.erase(0, mark.size());
+}
+
 Expected<std::unique_ptr<qview::runtime::Module>>
 qview::runtime::Module::create(std::string ptx,
                                std::optional<std::string> manifestJson) {
   auto module = std::make_unique<Module>();
-  if (manifestJson)
+  dropByteOrderMark(ptx);
+  if (manifestJson) {
+    dropByteOrderMark(*manifestJson);
     if (Error error = Manifest::parse(*manifestJson).moveInto(module->manifest))
       return error;
+  }
   module->ptx = std::move(ptx);
   module->manifestJson = std::move(manifestJson);
   return module;

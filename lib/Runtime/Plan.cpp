@@ -1,67 +1,19 @@
-//===- Plan.cpp - Launches what a manifest describes ----------------------===//
+//===- Plan.cpp - The launches that one call comes to ---------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "Call.h"
+#include "Plan.h"
+
 #include "Execution.h"
-#include "QView/Runtime/Element.h"
 #include "QView/Runtime/Error.h"
-#include "QView/Runtime/Module.h"
-#include "Workspace.h"
 
 #include "llvm/ADT/StringExtras.h"
-
-#include <map>
 
 using namespace llvm;
 using namespace qview;
 using namespace qview::runtime;
-
-using Source = ParameterSpec::Source;
-
-namespace {
-struct PlannedLaunch {
-  const KernelSpec *kernel;
-  Dim3 grid;
-  Dim3 block;
-  ArrayRef<ParameterSpec> parameters;
-  ArrayRef<TensorMapSpec> tensorMaps;
-};
-
-/// The launches that one call comes to.
-class Plan {
-public:
-  Plan(const runtime::Module &module, const Signature &signature)
-      : call(signature), module(module) {}
-
-  Error addKernel(const KernelSpec &kernel, const QViewLaunchOptions &options);
-  /// Once the arguments are bound, and before `addFunction`.
-  Error setDevice(const QViewLaunchOptions &options);
-  Error addFunction(const FunctionSpec &function,
-                    const QViewLaunchOptions &options, Trace *trace);
-  Error run(const QViewLaunchOptions &options, Trace *trace);
-
-  Call call;
-
-private:
-  Expected<const Variant *> addStep(const Step &step, StringRef forced);
-  Error addLaunches(const Variant &variant);
-  Expected<TensorMap> describeMap(const TensorMapSpec &spec) const;
-  Error appendParameter(Parameters &parameters, const ParameterSpec &spec,
-                        const PlannedLaunch &launch) const;
-  Error allocateWorkspaces(void *stream);
-
-  const runtime::Module &module;
-  Device *device = nullptr;
-  /// Only those that the launches take.
-  std::map<unsigned, Workspace> workspaces;
-  /// Where each of them stands among the call's buffers.
-  std::map<unsigned, unsigned> workspaceBuffers;
-  SmallVector<PlannedLaunch, 2> launches;
-};
-} // namespace
 
 static Error checkFixedSize(StringRef what, const std::optional<Dim3> &fixed,
                             const Dim3 &size) {
@@ -130,10 +82,12 @@ Expected<TensorMap> Plan::describeMap(const TensorMapSpec &spec) const {
     return error;
   if (Error error = call.evaluate(spec.strides, strides))
     return error;
+  // A workspace has no memory yet, and only a null address would be refused.
+  QViewBuffer workspace = {};
+  workspace.data = &workspace;
   QViewIm2col window = {};
   QViewTensorMap map = spec.type.describe(
-      spec.workspace ? QViewBuffer() : *call.buffers[spec.buffer].source,
-      window);
+      spec.workspace ? workspace : *call.buffers[spec.buffer].source, window);
   map.buffer.rank = shape.size();
   map.buffer.shape = shape.data();
   map.buffer.strides = strides.data();
@@ -144,7 +98,7 @@ Expected<TensorMap> Plan::describeMap(const TensorMapSpec &spec) const {
 Error Plan::addLaunches(const Variant &variant) {
   size_t earlierLaunches = launches.size();
   for (const LaunchSpec &spec : variant.launches) {
-    PlannedLaunch launch{&module.getManifest()->kernels[spec.kernel],
+    PlannedLaunch launch{&manifest.kernels[spec.kernel],
                          {},
                          {},
                          spec.parameters,
@@ -249,127 +203,19 @@ Error Plan::addFunction(const FunctionSpec &function,
   return Error::success();
 }
 
-Error Plan::appendParameter(Parameters &parameters, const ParameterSpec &spec,
-                            const PlannedLaunch &launch) const {
-  int64_t bits = 0;
-  switch (spec.source) {
-  case Source::Pointer:
-    bits = reinterpret_cast<int64_t>(call.buffers[spec.index].address);
-    break;
-  case Source::Workspace:
-    bits = reinterpret_cast<int64_t>(workspaces.at(spec.index).getAddress());
-    break;
-  case Source::Integer:
-    if (Error error = call.evaluate(spec.value).moveInto(bits))
-      return error;
-    if (!Element{Element::Kind::Signless, spec.bytes * 8}.holds(bits))
-      return refuse("the arguments make a parameter of {0} {1}, which does not "
-                    "fit {2}",
-                    launch.kernel->signature.name, bits, spec.type);
-    break;
-  case Source::Real:
-    bits = *roundToBits(call.realOf(spec.index), spec.type);
-    break;
-  case Source::RealConstant:
-    bits = spec.value.constant;
-    break;
-  case Source::ArgumentMap: {
-    const Buffer &base = call.buffers[spec.index];
-    QViewTensorMap given = *call.arguments[*base.argument].tensorMap;
-    // The kernel's type decides whether a load rounds to tf32.
-    given.buffer.element = call.signature.buffers[spec.index].element.c_str();
-    Expected<TensorMap> map = TensorMap::create(given);
-    return map ? appendTensorMap(parameters, *device, *map, base)
-               : map.takeError();
-  }
-  case Source::VariantMap: {
-    const TensorMapSpec &planned = launch.tensorMaps[spec.index];
-    Expected<TensorMap> map = describeMap(planned);
-    unsigned base = planned.workspace ? workspaceBuffers.at(*planned.workspace)
-                                      : planned.buffer;
-    return map ? appendTensorMap(parameters, *device, *map, call.buffers[base])
-               : map.takeError();
-  }
-  }
-  parameters.append(&bits, spec.bytes);
-  return Error::success();
-}
-
-Error Plan::allocateWorkspaces(void *stream) {
-  for (const PlannedLaunch &launch : launches)
-    for (const ParameterSpec &spec : launch.parameters) {
-      std::optional<unsigned> number;
-      if (spec.source == Source::Workspace)
-        number = spec.index;
-      if (spec.source == Source::VariantMap)
-        number = launch.tensorMaps[spec.index].workspace;
-      if (!number ||
-          !workspaceBuffers.emplace(*number, call.buffers.size()).second)
-        continue;
-      Expected<int64_t> bytes =
-          call.evaluate(call.signature.workspaces[*number]);
-      if (!bytes)
-        return bytes.takeError();
-      if (Error error = workspaces.try_emplace(*number, *device, stream)
-                            .first->second.allocate(*bytes)
-                            .moveInto(call.buffers.emplace_back()))
-        return error;
-    }
-  return Error::success();
-}
-
-Error Plan::run(const QViewLaunchOptions &options, Trace *trace) {
-  if (Error error = allocateWorkspaces(options.stream))
-    return error;
-  auto prepare = [&](SmallVectorImpl<KernelLaunch> &prepared) -> Error {
-    for (const PlannedLaunch &planned : launches) {
-      Expected<DeviceKernel &> kernel =
-          module.findKernel(*device, planned.kernel->signature.name);
-      if (!kernel)
-        return kernel.takeError();
-      KernelLaunch &launch = prepared.emplace_back();
-      launch.kernel = &*kernel;
-      launch.grid = planned.grid;
-      launch.block = planned.block;
-      launch.dynamicSharedBytes = planned.kernel->dynamicSharedBytes;
-      for (const ParameterSpec &spec : planned.parameters)
-        if (Error error = appendParameter(launch.parameters, spec, planned))
-          return error;
-    }
-    return Error::success();
-  };
-  return execute(*device, call.buffers, options, trace, prepare);
-}
-
-static Error launchEntry(const runtime::Module &module, Entry entry,
-                         ArrayRef<QViewArgument> arguments,
-                         const QViewLaunchOptions &options, Trace *trace) {
+Error Plan::choose(ArrayRef<QViewArgument> arguments,
+                   const QViewLaunchOptions &options, Trace *trace) {
   if (options.dynamicSharedBytes)
     return refuse("the manifest sets the shared memory; give no size");
-  Plan plan(module, entry.signature());
+  // A kernel's assumptions may use its sizes, and a function's variants depend
+  // on the device.
   if (entry.kernel)
-    if (Error error = plan.addKernel(*entry.kernel, options))
+    if (Error error = addKernel(*entry.kernel, options))
       return error;
-  if (Error error = plan.call.bind(arguments))
+  if (Error error = call.bind(arguments))
     return error;
-  if (Error error = plan.setDevice(options))
+  if (Error error = setDevice(options))
     return error;
-  if (entry.function)
-    if (Error error = plan.addFunction(*entry.function, options, trace))
-      return error;
-  return plan.run(options, trace);
-}
-
-Error runtime::Module::launch(StringRef name, ArrayRef<QViewArgument> arguments,
-                              const QViewLaunchOptions &options,
-                              Trace *trace) const {
-  if (!manifest)
-    return refuse(
-        "the module has no manifest, so only a raw launch can run it");
-  Expected<Entry> entry = manifest->find(name);
-  if (!entry)
-    return entry.takeError();
-  if (Error error = launchEntry(*this, *entry, arguments, options, trace))
-    return about("@" + Twine(entry->signature().name), std::move(error));
-  return Error::success();
+  return entry.function ? addFunction(*entry.function, options, trace)
+                        : Error::success();
 }

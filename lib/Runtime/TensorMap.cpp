@@ -61,9 +61,10 @@ static Error setLayout(TensorMap &map, const Buffer &array) {
     unsigned axis = map.rank - 1 - dim;
     // An axis of extent 1 never steps, so it may take any legal stride.
     uint64_t stride = map.dims[dim] == 1
-                          ? std::min(alignTo(innerBytes, 16), strideLimit - 16)
+                          ? std::min(alignTo(innerBytes, tensorMapAlignment),
+                                     strideLimit - tensorMapAlignment)
                           : array.strides[axis] * array.elementBytes;
-    if (stride % 16 != 0 || stride >= strideLimit)
+    if (stride % tensorMapAlignment != 0 || stride >= strideLimit)
       return refuse("a tensor map's strides must be multiples of 16 bytes, "
                     "from 0 and below 2^40, got {0} bytes on axis {1}",
                     static_cast<int64_t>(stride), axis);
@@ -134,7 +135,7 @@ static Error setWindow(TensorMap &map, const QViewIm2col &window) {
 }
 
 static Error setSwizzle(TensorMap &map, uint32_t span, uint32_t rowBytes) {
-  if (rowBytes % 16 != 0)
+  if (rowBytes % tensorMapAlignment != 0)
     return refuse("a row of a tensor map's box must be a multiple of 16 bytes, "
                   "got {0}",
                   rowBytes);
@@ -170,8 +171,7 @@ static Error checkInterleave(const TensorMap &map,
       rowBytes != bytes)
     return refuse(
         "an interleaved tensor map needs rank 3 or more, and a last axis of "
-        "{0} "
-        "bytes in the tensor and in the box, got shape {1} and {2} bytes",
+        "{0} bytes in the tensor and in the box, got shape {1} and {2} bytes",
         bytes, formatList(array.shape()), rowBytes);
   if (bytes == 32 && description.swizzleBytes != 32)
     return refuse(

@@ -181,7 +181,8 @@ const QViewTensorMap *Arguments::readTensorMap(nb::handle object) {
                      .swizzleBytes = nb::cast<uint32_t>(swizzle),
                      .fillNaN = nb::cast<bool>(fillNaN),
                      .interleaveBytes = nb::cast<uint32_t>(interleave),
-                     .l2PromotionBytes = nb::cast<uint32_t>(l2Promotion)});
+                     .l2PromotionBytes = nb::cast<uint32_t>(l2Promotion),
+                     .reserved = {}});
   // An array can be reshaped in place, and the lists above would then be short.
   if (map.buffer.rank != nb::cast<size_t>(rank))
     throw Refusal("the array's rank has changed since its TensorMap was made");

@@ -8,6 +8,7 @@
 
 #include "QView-c/Element.h"
 #include "QView-c/InlineDecode.h"
+#include "QView-c/Private/Notes.h"
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
@@ -73,7 +74,8 @@ static Module compile(std::string_view source, nb::handle chip,
                                  .portable = portable,
                                  .lineInfo = lineInfo,
                                  .cpAsync = cpAsync,
-                                 .skipCache = !cache};
+                                 .skipCache = !cache,
+                                 .reserved = {}};
   QViewModule *module;
   runUnlocked([&] {
     return qviewCompile(source.data(), source.size(), &options, &module);
@@ -205,11 +207,9 @@ static void decodeBits(const char *element, const Flat<const uint32_t> &bits,
 
 static void synchronize(nb::handle name, uintptr_t stream) {
   QViewDevice *device = getDevice(name);
-  QViewError *error = [&] {
-    nb::gil_scoped_release release;
+  runUnlocked([&] {
     return qviewDeviceSynchronize(device, reinterpret_cast<void *>(stream));
-  }();
-  check(error);
+  });
 }
 
 static nb::str readNote(const char *topic) {

@@ -8,7 +8,8 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
-CUDA = next(ROOT.glob(".venv/lib/python*/site-packages/nvidia/cu13"))
+# The GPU bundle has none.
+CUDA = next(ROOT.glob(".venv/lib/python*/site-packages/nvidia/cu13"), None)
 LIBRARY = ROOT / "build/lib/libQView.so"
 
 
@@ -17,6 +18,14 @@ def run(*command, **options):
     done = subprocess.run(command, capture_output=True, **options)
     assert done.returncode == 0, f"exit status {done.returncode}\n{done.stderr}"
     return done
+
+
+def build_program(source, program, *flags, libraries=LIBRARY.parent):
+    """Compiles a C file strictly, and links it with the libQView.so in `libraries`."""
+    strict = "-std=c11", "-pedantic", "-Wall", "-Wextra", "-Werror"
+    link = f"-L{libraries}", "-lQView", f"-Wl,-rpath,{libraries}"
+    run("cc", *strict, f"-I{HERE}", *flags, source, *link, "-pthread", "-o", program)
+    return program
 
 
 def run_manual(page, words, folder, prelude="", **environment):

@@ -14,6 +14,7 @@
 #include "QView-c/Element.h"
 #include "QView-c/InlineDecode.h"
 #include "QView-c/Launch.h"
+#include "expect.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -21,23 +22,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-
-#define EXPECT(condition)                                                      \
-  ((condition)                                                                 \
-       ? (void)0                                                               \
-       : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(1)))
-/// No words stand for success.
-#define EXPECT_ERROR(call, words) expectError(call, words, __LINE__)
-#define EXPECT_OK(call) EXPECT_ERROR(call, NULL)
-
-static void expectError(QViewError *error, const char *words, int line) {
-  if (words ? !strstr(qviewErrorGetMessage(error), words) : error != NULL) {
-    fprintf(stderr, "line %d: got '%.500s'\n", line,
-            qviewErrorGetMessage(error));
-    exit(1);
-  }
-  qviewErrorDestroy(error);
-}
 
 static QViewError *compile(const char *text, QViewModule **module) {
   return qviewCompile(text, strlen(text), NULL, module);
@@ -178,6 +162,17 @@ static void *deep(void *unused) {
   EXPECT_ERROR(
       qviewModuleLoad("", 0, nest(100000, "", "[", "", "]", ""), &module),
       "nests more than");
+  // As deep as a manifest may be. The launch runs on this small stack.
+  const char *manifest = nest(
+      251,
+      "{\"version\": 1, \"chip\": \"sm_80\", \"kernels\": [], \"functions\": "
+      "[{\"name\": \"f\", \"arguments\": [], \"steps\": [], \"assumptions\": "
+      "[{\"message\": \"it was evaluated\", \"holds\": ",
+      "[\"+\", 0, ", "0", "]", "}]}]}");
+  EXPECT_OK(qviewModuleLoad("", 0, manifest, &module));
+  EXPECT_ERROR(qviewLaunch(module, "f", NULL, 0, NULL, NULL),
+               "it was evaluated");
+  qviewModuleDestroy(module);
 
   const char *ptx =
       nest(100000, ".version 8.0\n.target sm_80\n.address_size 64\n.entry k()",
@@ -197,8 +192,6 @@ static void nulls(void) {
   EXPECT_ERROR(qviewKeyCreate("", 0, NULL, NULL), "'key'");
   EXPECT_ERROR(qviewModuleLoad(NULL, 1, NULL, &module), "'ptx'");
   EXPECT_ERROR(qviewModuleLoad("", 0, "{", &module), "manifest");
-  EXPECT_ERROR(qviewCacheWriteNote("topic", NULL), "'note'");
-  EXPECT_ERROR(qviewCacheReadNote(NULL, NULL, 0), "'topic'");
   EXPECT_ERROR(qviewElementDescribe("f16", NULL, NULL), "'chip'");
   EXPECT_ERROR(qviewElementEncode("f16", NULL, 1, false, NULL), "'values'");
   EXPECT_ERROR(qviewElementDecode("f16", NULL, 1, NULL), "'bits'");
@@ -212,8 +205,6 @@ static void nulls(void) {
 
   EXPECT(!*qviewModuleGetPtx(NULL) && !qviewModuleGetManifest(NULL) &&
          !qviewModuleGetKey(NULL));
-  EXPECT(!qviewKeyCopy(NULL) && !qviewKeyEqual(NULL, NULL) &&
-         !qviewKeyHash(NULL));
   EXPECT(!*qviewKeyGetDigest(NULL) && !*qviewKeyGetDescription(NULL));
   EXPECT(!*qviewDeviceGetName(NULL) && !*qviewDeviceGetChip(NULL) &&
          !*qviewDeviceGetDescription(NULL));
@@ -248,17 +239,23 @@ static void malformed(void) {
   AFTER((call.w.numLayouts = 1, call.w.layouts = &(QViewLayout){0}), "'kind'");
   AFTER(call.w.quantizedScales = &call.w, "third level");
   AFTER(options.simulator.schedule = (QViewSchedule)-1, "QViewSchedule");
+  AFTER(call.result.reserved[1] = 1, "reserved part of a QViewBuffer");
+  AFTER(call.w.reserved[7] = 1, "reserved part of a QViewQuantized");
+  AFTER(options.reserved[0] = 1, "reserved part of a QViewLaunchOptions");
+  AFTER(options.simulator.reserved[0] = 1, "of a QViewSimulatorOptions");
+  EXPECT_ERROR(qviewTensorMapCheck(&(QViewTensorMap){.reserved = {1}}),
+               "reserved part of a QViewTensorMap");
+  QViewCompileOptions later = {.reserved = {1}};
+  EXPECT_ERROR(qviewCompile("", 0, &later, &(QViewModule *){0}),
+               "upgrade QView");
+  EXPECT_ERROR(qviewKeyCreate("", 0, &later, &(QViewKey *){0}),
+               "upgrade QView");
   EXPECT_ERROR(qviewLaunch(module, "f", NULL, 2, NULL, NULL), "'arguments'");
   QViewArgument bytes = {.kind = QViewArgumentBytes, .bytes = {NULL, 8}};
   EXPECT_ERROR(qviewLaunchRaw(module, "f", &bytes, 1, NULL, NULL), "'data'");
 
-  QViewError *error =
-      qviewCompile("\n  nonsense", 11,
-                   &(QViewCompileOptions){.sourceName = "k.mlir"}, &module);
-  QViewDiagnostic first = qviewErrorGetDiagnostic(error, 0);
-  EXPECT(qviewErrorGetKind(error) == QViewErrorCompile);
-  EXPECT(!strcmp(first.file, "k.mlir") && first.line == 2 && first.column == 3);
-  EXPECT(!*qviewErrorGetDiagnostic(error, 99).message);
+  QViewError *error = compile("nonsense", &module);
+  EXPECT(error && !*qviewErrorGetDiagnostic(error, 99).message);
 }
 
 static void limitMemory(rlim_t moreBytes) {

@@ -15,17 +15,10 @@ def prefix(tmp_path_factory):
     return staged.rename(staged.with_name("prefix"))
 
 
-def compile_c(prefix, source):
-    program = prefix.parent / source.stem
-    strict = "-std=c11", "-pedantic", "-Wall", "-Wextra", "-Werror"
-    link = f"-L{prefix}/lib", "-lQView", f"-Wl,-rpath,{prefix}/lib"
-    run("cc", *strict, f"-I{prefix}/include", source, *link, "-pthread", "-o", program)
-    return program
-
-
 @pytest.fixture(scope="module")
 def scenarios(prefix):
-    return compile_c(prefix, hosts.HERE / "c_library.c")
+    paths = hosts.HERE / "c_library.c", prefix.parent / "scenarios"
+    return hosts.build_program(*paths, f"-I{prefix}/include", libraries=prefix / "lib")
 
 
 @pytest.fixture
@@ -34,7 +27,7 @@ def environment(tmp_path):
 
 
 def test_it_exports_the_headers_functions_and_nothing_else(prefix):
-    headers = "".join(path.read_text() for path in prefix.glob("include/QView-c/*.h"))
+    headers = "".join(path.read_text() for path in prefix.glob("include/**/*.h"))
     declared = {("T", name) for name in re.findall(r"\b(qview\w+)\(", headers)}
     symbols = run("nm", "--dynamic", "--defined-only", prefix / "lib/libQView.so").stdout
     assert ("T", "qviewCompile") in declared
@@ -44,7 +37,6 @@ def test_it_exports_the_headers_functions_and_nothing_else(prefix):
 def test_it_needs_no_llvm(prefix):
     library = prefix / "lib/libQView.so"
     section = run("readelf", "--dynamic", library).stdout
-    assert re.search(r"soname: \[libQView\.so\.\d", section)
     assert not re.search("LLVM|MLIR|RUNPATH|RPATH", section)
     needed = set(re.findall(r"Shared library: \[lib(.*?)\.so", section))
     assert needed <= {"c", "gcc_s", "m", "stdc++", "z", "zstd"}

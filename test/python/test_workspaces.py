@@ -41,6 +41,50 @@ def test_launches_share_what_the_function_allocates():
         kernel.call(x, -1)
 
 
+THROUGH_A_MAP = """
+!map = !qview.tensor_map<tiled, box = 8xi32>
+!tile = memref<8xi32, #gpu.address_space<workgroup>>
+module attributes {gpu.container_module} {
+  gpu.module @kernels {
+    gpu.func @put(%x: memref<8xi32>, %to: memref<8xi32>) kernel {
+      %i = gpu.thread_id x
+      %value = memref.load %x[%i] : memref<8xi32>
+      %twice = arith.addi %value, %value : i32
+      memref.store %twice, %to[%i] : memref<8xi32>
+      gpu.return
+    }
+    gpu.func @fetch(%from: !map, %x: memref<8xi32>) workgroup(%tile: !tile) kernel {
+      %c0 = arith.constant 0 : index
+      %i = gpu.thread_id x
+      %full = qview.barrier_create : !qview.barrier
+      qview.tensor_map_load %from[%c0] into %tile signal %full : !map, !tile
+      qview.barrier_commit %full
+      qview.barrier_wait %full
+      %value = memref.load %tile[%i] : !tile
+      memref.store %value, %x[%i] : memref<8xi32>
+      gpu.return
+    }
+  }
+  func.func @f(%x: memref<8xi32>) {
+    %c1 = arith.constant 1 : index
+    %c8 = arith.constant 8 : index
+    %between = memref.alloc() : memref<8xi32>
+    gpu.launch_func @kernels::@put blocks in (%c1, %c1, %c1) threads in (%c8, %c1, %c1)
+        args(%x : memref<8xi32>, %between : memref<8xi32>)
+    %map = qview.tensor_map_create %between : memref<8xi32> -> !map
+    gpu.launch_func @kernels::@fetch blocks in (%c1, %c1, %c1) threads in (%c8, %c1, %c1)
+        args(%map : !map, %x : memref<8xi32>)
+    return
+  }
+}"""
+
+
+def test_a_tensor_map_describes_a_workspace():
+    x = np.arange(8, dtype=np.int32)
+    qview.compile(THROUGH_A_MAP, "sm_90a").call(x, device="sim")
+    assert x.tolist() == list(range(0, 16, 2))
+
+
 ON_THE_DRIVER = """
 import ctypes, numpy as np, qview
 driver = ctypes.CDLL("libcuda.so.1")

@@ -16,7 +16,10 @@ using qview::Element;
 /// Whether an array of `given` elements may stand for one of `expected`.
 bool canStandFor(llvm::StringRef given, llvm::StringRef expected);
 
-/// The bits of `value` rounded to a float type other than E8M0.
+/// Whether it is a float type that holds any kind of number, not only scales.
+bool canRoundTo(llvm::StringRef type);
+
+/// The bits of `value`, if it can be rounded to that type.
 std::optional<uint64_t> roundToBits(double value, llvm::StringRef type);
 
 } // namespace qview::runtime

@@ -46,6 +46,9 @@ struct Expression {
     LessOrEqual,
   };
 
+  /// For an op with two operands. None if it overflows or divides by zero.
+  static std::optional<int64_t> apply(Op op, int64_t lhs, int64_t rhs);
+
   Op op = Op::Constant;
   int64_t constant = 0;
   /// An argument, or for `Stride` a position in `Signature::buffers`.

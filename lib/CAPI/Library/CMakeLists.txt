@@ -10,6 +10,7 @@ target_link_options(QView PRIVATE
 set_target_properties(QView PROPERTIES
   QVIEW_OWN_LLVM ON
   VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  # A program runs with every later version: see docs/c.md.
+  SOVERSION 0
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

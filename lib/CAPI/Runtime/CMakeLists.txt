@@ -6,6 +6,7 @@ add_qview_library(QViewCAPIRuntime
   InlineDecode.cpp
   Launch.cpp
   Module.cpp
+  Notes.cpp
   Structures.cpp
 
   LINK QViewRuntime QViewTarget

@@ -13,7 +13,7 @@
 #include "Dump.h"
 #include "Handles.h"
 #include "QView/Runtime/Cache.h"
-#include "QView/Runtime/Error.h"
+#include "Structures.h"
 
 using namespace llvm;
 using namespace qview;
@@ -160,6 +160,8 @@ QViewError *qviewCompile(const char *source, size_t length,
                          const QViewCompileOptions *options,
                          QViewModule **module) {
   auto body = [&]() -> QViewError * {
+    if (Error error = capi::checkWellFormed(options))
+      return capi::wrap(std::move(error));
     std::optional<QViewModule> result;
     if (QViewError *error = findOrCompile({source, length, options}, result))
       return error;
@@ -174,6 +176,8 @@ QViewError *qviewCompile(const char *source, size_t length,
 QViewError *qviewKeyCreate(const char *source, size_t length,
                            const QViewCompileOptions *options, QViewKey **key) {
   auto body = [&]() -> QViewError * {
+    if (Error error = capi::checkWellFormed(options))
+      return capi::wrap(std::move(error));
     Request request(source, length, options);
     std::optional<CompileKey> found = findKey(request);
     if (!found)
@@ -185,31 +189,4 @@ QViewError *qviewKeyCreate(const char *source, size_t length,
   return capi::guard(QViewErrorCompile,
                      {{"source", source}, capi::output("key", key)},
                      [&] { return capi::isolate({source, length}, body); });
-}
-
-static std::string nameNote(const char *topic) {
-  return digestText(std::string("note: ") + topic, "", {});
-}
-
-QViewError *qviewCacheWriteNote(const char *topic, const char *note) {
-  return capi::guard(QViewErrorArgument, {{"topic", topic}, {"note", note}},
-                     [&] {
-                       Expected<DiskCache> cache = DiskCache::fromEnvironment();
-                       if (cache)
-                         cache->insert(nameNote(topic), note);
-                       return capi::wrap(cache.takeError());
-                     });
-}
-
-QViewError *qviewCacheReadNote(const char *topic, char *note, size_t size) {
-  auto body = [&] {
-    Expected<DiskCache> cache = DiskCache::fromEnvironment();
-    if (cache && size > 0) {
-      std::string found = cache->find(nameNote(topic)).value_or("");
-      note[found.size() < size ? found.copy(note, size) : 0] = '\0';
-    }
-    return capi::wrap(cache.takeError());
-  };
-  return capi::guard(QViewErrorArgument,
-                     {{"topic", topic}, {"note", note, size > 0}}, body);
 }

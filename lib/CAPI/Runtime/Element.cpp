@@ -8,6 +8,7 @@
 
 #include "Handles.h"
 #include "QView/Chip/Chip.h"
+#include "QView/Runtime/Element.h"
 #include "QView/Runtime/Error.h"
 #include "QView/Scalar/Convert.h"
 #include "QView/Scalar/Element.h"
@@ -50,7 +51,7 @@ static QViewError *encode(const char *name, const double *values, size_t count,
   llvm::Expected<const llvm::fltSemantics &> type = findFloat(name);
   if (!type)
     return capi::wrap(type.takeError());
-  if (&*type == &APFloat::Float8E8M0FNU())
+  if (!runtime::canRoundTo(name))
     return capi::wrap(runtime::refuse(
         "cannot round to {0}, since scale rules differ on how", name));
   if (tiesAway && &*type != &APFloat::FloatTF32())

@@ -5,24 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Handles.h"
-#include "QView/Runtime/Error.h"
 
 using namespace qview;
-
-QViewKey *qviewKeyCopy(const QViewKey *key) {
-  QViewKey *copy = nullptr;
-  qviewErrorDestroy(capi::guard(QViewErrorArgument, {{"key", key}}, [&] {
-    copy = new QViewKey(*key);
-    return nullptr;
-  }));
-  return copy;
-}
-
-bool qviewKeyEqual(const QViewKey *lhs, const QViewKey *rhs) {
-  return lhs && rhs && lhs->key == rhs->key;
-}
-
-uint64_t qviewKeyHash(const QViewKey *key) { return key ? key->key.hash() : 0; }
 
 const char *qviewKeyGetDigest(const QViewKey *key) {
   return key ? key->key.getDigest().c_str() : "";
@@ -34,30 +18,9 @@ const char *qviewKeyGetDescription(const QViewKey *key) {
 
 void qviewKeyDestroy(QViewKey *key) { delete key; }
 
-/// A launch evaluates expressions by recursion, on its caller's stack.
-static llvm::Error checkNesting(llvm::StringRef json) {
-  constexpr int64_t limit = 128;
-  int64_t depth = 0;
-  bool inString = false;
-  for (size_t i = 0; i < json.size(); ++i) {
-    if (json[i] == '\\')
-      ++i;
-    else if (json[i] == '"')
-      inString = !inString;
-    else if (!inString)
-      depth += (json[i] == '[' || json[i] == '{') -
-               (json[i] == ']' || json[i] == '}');
-    if (depth > limit)
-      return runtime::refuse("the manifest nests more than {0} deep", limit);
-  }
-  return llvm::Error::success();
-}
-
 QViewError *qviewModuleLoad(const char *ptx, size_t length,
                             const char *manifest, QViewModule **module) {
   auto body = [&]() -> QViewError * {
-    if (llvm::Error error = checkNesting(manifest))
-      return capi::wrap(std::move(error));
     auto loaded = runtime::Module::create(
         std::string(ptx, length),
         manifest ? std::optional<std::string>(manifest) : std::nullopt);
@@ -67,6 +30,7 @@ QViewError *qviewModuleLoad(const char *ptx, size_t length,
         new QViewModule{std::move(*loaded), std::nullopt, QViewOriginCaller};
     return nullptr;
   };
+  // JSON is read by recursion, too deep for a small stack.
   return capi::guard(
       QViewErrorArgument, {{"ptx", ptx}, capi::output("module", module)},
       [&] { return manifest ? capi::isolate({}, body) : body(); });

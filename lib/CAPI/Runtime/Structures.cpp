@@ -28,6 +28,15 @@ static Error checkEnum(const char *name, const Enum &value, Enum last) {
   return Error::success();
 }
 
+/// A program that was built for a later version may have set a field there.
+static Error checkReserved(const char *name, llvm::ArrayRef<uint64_t> words) {
+  if (llvm::all_of(words, [](uint64_t word) { return word == 0; }))
+    return Error::success();
+  return refuse("expected zeros in the reserved part of a {0}; clear it, or "
+                "upgrade QView if the program needs a later one",
+                name);
+}
+
 static Error checkShape(size_t rank, const int64_t *shape) {
   if (rank > maxRank)
     return refuse("expected a rank of at most {0}, got {1}", maxRank, rank);
@@ -35,6 +44,8 @@ static Error checkShape(size_t rank, const int64_t *shape) {
 }
 
 static Error checkBuffer(const QViewBuffer &buffer) {
+  if (Error error = checkReserved("QViewBuffer", buffer.reserved))
+    return error;
   if (Error error = require({{"element", buffer.element}}))
     return error;
   if (Error error = checkShape(buffer.rank, buffer.shape))
@@ -50,6 +61,8 @@ static Error checkPart(const char *name, const QViewBuffer *buffer) {
 }
 
 static Error checkTensor(const QViewQuantized &tensor, bool isInner = false) {
+  if (Error error = checkReserved("QViewQuantized", tensor.reserved))
+    return error;
   if (Error error = checkShape(tensor.rank, tensor.shape))
     return error;
   if (Error error =
@@ -83,7 +96,14 @@ static Error checkTensor(const QViewQuantized &tensor, bool isInner = false) {
   return Error::success();
 }
 
+Error capi::checkWellFormed(const QViewCompileOptions *options) {
+  return options ? checkReserved("QViewCompileOptions", options->reserved)
+                 : Error::success();
+}
+
 Error capi::checkWellFormed(const QViewTensorMap &map) {
+  if (Error error = checkReserved("QViewTensorMap", map.reserved))
+    return error;
   if (map.im2col && map.buffer.rank > 2)
     if (Error error = require(
             {{"lower", map.im2col->lower}, {"upper", map.im2col->upper}}))
@@ -119,6 +139,11 @@ Error capi::checkWellFormed(const QViewArgument &argument) {
 }
 
 Error capi::checkWellFormed(const QViewLaunchOptions &options) {
+  if (Error error = checkReserved("QViewLaunchOptions", options.reserved))
+    return error;
+  if (Error error =
+          checkReserved("QViewSimulatorOptions", options.simulator.reserved))
+    return error;
   return checkEnum("QViewSchedule", options.simulator.schedule,
                    QViewScheduleRandom);
 }

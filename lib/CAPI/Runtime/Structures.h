@@ -18,6 +18,8 @@
 
 namespace qview::capi {
 
+/// `options` may be null.
+llvm::Error checkWellFormed(const QViewCompileOptions *options);
 llvm::Error checkWellFormed(const QViewTensorMap &map);
 llvm::Error checkWellFormed(const QViewArgument &argument);
 llvm::Error checkWellFormed(const QViewLaunchOptions &options);

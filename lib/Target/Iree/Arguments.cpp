@@ -6,6 +6,7 @@
 
 #include "Arguments.h"
 #include "Convention.h"
+#include "QView/Runtime/TensorMap.h"
 #include "QView/Scalar/Element.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -130,9 +131,11 @@ std::string Arguments::getStride(const Tensor &tensor, unsigned axis) {
 Condition Arguments::fitsCopies(const std::string &stride, StringRef element) {
   std::string bytes =
       text.apply(Op::Multiply, stride, text.constant(countBytes(element)));
-  return {text.apply(Op::Equal, text.apply(Op::Mod, bytes, text.constant(16)),
-                     text.constant(0)),
-          "a tensor map's strides are multiples of 16 bytes"};
+  return {
+      text.apply(Op::Equal,
+                 text.apply(Op::Mod, bytes, text.constant(tensorMapAlignment)),
+                 text.constant(0)),
+      "a tensor map's strides are multiples of 16 bytes"};
 }
 
 void Arguments::checkTensor(const BufferSpec &buffer, const Tensor &tensor) {

@@ -8,7 +8,6 @@
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/Support/DebugStringHelper.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/CheckedArithmetic.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
@@ -61,32 +60,11 @@ std::optional<int64_t> HostText::getConstant(const std::string &value) const {
   return found == constants.end() ? std::nullopt : std::optional(found->second);
 }
 
-/// Enough to settle the checks on static shapes. IREE folds the rest.
-static std::optional<int64_t> fold(Op op, int64_t a, int64_t b) {
-  switch (op) {
-  case Op::Multiply:
-    return checkedMul(a, b);
-  case Op::Min:
-    return std::min(a, b);
-  case Op::Max:
-    return std::max(a, b);
-  case Op::Equal:
-    return a == b;
-  case Op::NotEqual:
-    return a != b;
-  case Op::Less:
-    return a < b;
-  case Op::LessOrEqual:
-    return a <= b;
-  default:
-    return std::nullopt;
-  }
-}
-
 std::string HostText::apply(Op op, const std::string &a, const std::string &b) {
   std::optional<int64_t> left = getConstant(a), right = getConstant(b);
   if (left && right)
-    if (std::optional<int64_t> folded = fold(op, *left, *right))
+    if (std::optional<int64_t> folded =
+            runtime::Expression::apply(op, *left, *right))
       return constant(*folded);
   if (op == Op::Equal && a == b)
     return constant(1);

@@ -8,7 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "CudaDriver.h"
+#include "Cuda/Driver.h"
 #include "QView/Simulator/TensorMap.h"
 
 #include <cuda.h>

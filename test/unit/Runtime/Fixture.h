@@ -140,7 +140,8 @@ struct Nvfp4 {
                            nullptr,
                            nullptr,
                            nullptr,
-                           0};
+                           0,
+                           {}};
 };
 
 } // namespace qview::runtime::test

@@ -31,6 +31,16 @@ TEST(Manifest, SaysWhereItIsWrong) {
   EXPECT_THAT(parseWith("ceildiv", "pow"), HasSubstr("does not know 'pow'"));
   EXPECT_THAT(parseWith(R"("kernel": "add")", R"("kernel": "sub")"),
               HasSubstr("no such kernel"));
+  EXPECT_EQ(
+      parseWith(R"("generated")", R"("other")"),
+      "the manifest is wrong at .kernels[0].generated: expected true or false");
+}
+
+TEST(Manifest, LosesAByteOrderMarkAsItsPtxDoes) {
+  std::string mark = "\xEF\xBB\xBF", json = readInput("manifest.json");
+  auto module = cantFail(Module::create(mark + "// PTX", mark + json));
+  EXPECT_EQ(module->getPtx(), "// PTX");
+  EXPECT_EQ(module->getManifestJson(), json);
 }
 
 static void collect(llvm::json::Value &value,

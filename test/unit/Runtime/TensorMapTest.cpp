@@ -66,7 +66,7 @@ TEST(TensorMap, ListsTheInnermostAxisFirst) {
   int64_t lower[] = {-1, -2}, upper[] = {0, 3}, steps[] = {1, 2, 3, 1};
   QViewIm2col window = {lower, upper, 8, 16};
   QViewTensorMap description = {images.buffer, nullptr, &window, steps, 0,
-                                false,         0,       0};
+                                false,         0,       0,       {}};
   TensorMap map = cantFail(TensorMap::create(description));
   EXPECT_THAT(map.dims, ElementsAre(8, 7, 5, 2, 0));
   EXPECT_THAT(map.strides, ElementsAre(16, 112, 560, 0));

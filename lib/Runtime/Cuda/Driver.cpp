@@ -1,10 +1,10 @@
-//===- CudaDriver.cpp - The CUDA driver, loaded at run time ---------------===//
+//===- Driver.cpp - The CUDA driver, loaded at run time -------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "CudaDriver.h"
+#include "Driver.h"
 
 #include "QView/Runtime/Error.h"
 

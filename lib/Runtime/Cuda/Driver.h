@@ -1,4 +1,4 @@
-//===- CudaDriver.h - The CUDA driver, loaded at run time -------*- C++ -*-===//
+//===- Driver.h - The CUDA driver, loaded at run time -----------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -9,8 +9,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef QVIEW_LIB_RUNTIME_CUDADRIVER_H
-#define QVIEW_LIB_RUNTIME_CUDADRIVER_H
+#ifndef QVIEW_LIB_RUNTIME_CUDA_DRIVER_H
+#define QVIEW_LIB_RUNTIME_CUDA_DRIVER_H
 
 #include "llvm/Support/Error.h"
 
@@ -99,4 +99,4 @@ struct Driver {
 
 } // namespace qview::runtime::cuda
 
-#endif // QVIEW_LIB_RUNTIME_CUDADRIVER_H
+#endif // QVIEW_LIB_RUNTIME_CUDA_DRIVER_H

@@ -4,12 +4,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef QVIEW_LIB_RUNTIME_JSONCURSOR_H
-#define QVIEW_LIB_RUNTIME_JSONCURSOR_H
+#ifndef QVIEW_LIB_RUNTIME_MANIFEST_JSONCURSOR_H
+#define QVIEW_LIB_RUNTIME_MANIFEST_JSONCURSOR_H
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/JSON.h"
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -19,48 +20,20 @@ namespace qview::runtime {
 /// gives a harmless default, so the reader checks for errors once, at the end.
 class JsonCursor {
 public:
-  JsonCursor(const llvm::json::Value *value, std::string &firstError,
-             std::string path = "")
-      : value(value), firstError(&firstError), path(std::move(path)) {}
+  JsonCursor(const llvm::json::Value &root, std::string &firstError)
+      : root(&root), firstError(&firstError), value(&root) {}
 
-  void complain(const llvm::Twine &problem) const {
-    if (firstError->empty())
-      *firstError = ((path.empty() ? "." : path) + ": " + problem).str();
-  }
+  void complain(const llvm::Twine &problem) const;
 
   /// True for a missing field too.
   bool isNull() const { return !value || value->getAsNull(); }
   bool isString() const { return value && value->getAsString(); }
   bool isArray() const { return value && value->getAsArray(); }
 
-  JsonCursor operator[](llvm::StringRef key) const {
-    const llvm::json::Object *object = value ? value->getAsObject() : nullptr;
-    if (!object)
-      complain("expected an object");
-    return {object ? object->get(key) : nullptr, *firstError,
-            path + "." + key.str()};
-  }
-
-  std::vector<JsonCursor> items() const {
-    std::vector<JsonCursor> cursors;
-    if (!isArray()) {
-      complain("expected an array");
-      return cursors;
-    }
-    for (auto [index, item] : llvm::enumerate(*value->getAsArray()))
-      cursors.emplace_back(&item, *firstError,
-                           path + "[" + std::to_string(index) + "]");
-    return cursors;
-  }
-
+  JsonCursor operator[](llvm::StringRef key) const;
+  std::vector<JsonCursor> items() const;
   /// Always gives `count` cursors.
-  std::vector<JsonCursor> items(size_t count) const {
-    std::vector<JsonCursor> cursors = items();
-    if (cursors.size() != count)
-      complain("expected " + llvm::Twine(count) + " entries");
-    cursors.resize(count, JsonCursor(nullptr, *firstError, path));
-    return cursors;
-  }
+  std::vector<JsonCursor> items(size_t count) const;
 
   llvm::StringRef string() const {
     return read(&llvm::json::Value::getAsString, "a string");
@@ -74,6 +47,15 @@ public:
   int64_t integer() const {
     return read(&llvm::json::Value::getAsInteger, "an integer");
   }
+
+  /// A null stands for none, zero and false.
+  std::optional<int64_t> integerOrNone() const {
+    return isNull() ? std::nullopt : std::optional(integer());
+  }
+  unsigned countOrZero() const {
+    return isNull() ? 0 : indexBelow(INT32_MAX).value_or(0);
+  }
+  bool flag() const { return !isNull() && boolean(); }
 
   /// An integer from 0 up to, but not including, `limit`.
   std::optional<unsigned> indexBelow(size_t limit) const {
@@ -103,11 +85,23 @@ private:
     return result.value_or(T());
   }
 
-  const llvm::json::Value *value;
+  const llvm::json::Value *root;
   std::string *firstError;
-  std::string path;
+  /// Null for a missing field, which `owner` would have under `missingKey`.
+  const llvm::json::Value *value;
+  const llvm::json::Value *owner = nullptr;
+  llvm::StringRef missingKey;
 };
+
+template <typename Read>
+auto readEach(const std::vector<JsonCursor> &items, Read read) {
+  std::vector<std::invoke_result_t<Read, JsonCursor>> results;
+  results.reserve(items.size());
+  for (const JsonCursor &item : items)
+    results.push_back(std::invoke(read, item));
+  return results;
+}
 
 } // namespace qview::runtime
 
-#endif // QVIEW_LIB_RUNTIME_JSONCURSOR_H
+#endif // QVIEW_LIB_RUNTIME_MANIFEST_JSONCURSOR_H
