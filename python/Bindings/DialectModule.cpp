@@ -93,6 +93,8 @@ Class getChecked(DefaultingPyLocation loc, Get get,
   return Class(loc->getContext(), handle);
 }
 
+MlirType orNull(const PyType *type) { return type ? type->get() : MlirType{}; }
+
 MlirAttribute orNull(const PyAttribute *attr) {
   return attr ? attr->get() : MlirAttribute{};
 }
@@ -112,273 +114,217 @@ void defineView(Class &cls) {
   defineProperty(cls, "writable", qviewViewTypeIsWritable);
 }
 
-struct SchemeAttr : PyConcreteAttribute<SchemeAttr> {
-  static constexpr IsAFunctionTy isaFunction = qviewAttributeIsAScheme;
-  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
-      qviewSchemeAttrGetTypeID;
-  static constexpr const char *pyClassName = "SchemeAttr";
-  using Base::Base;
-
-  static void bindDerived(ClassTy &c) {
-    c.def_static(
-        "get",
-        [](const PyType &element, const std::optional<PyExtents> &block,
-           const PyType &scale, const std::optional<std::string> &globalOp,
-           const SchemeAttr *scaleScheme, bool storesZeros, int64_t zeroBias,
-           const PyType *offset, const std::optional<std::vector<float>> &table,
-           const PyType *floatZero, DefaultingPyLocation loc) {
-          QViewSchemeOptions options = {orNull(scaleScheme),
-                                        storesZeros,
-                                        zeroBias,
-                                        offset ? offset->get() : MlirType{},
-                                        {},
-                                        floatZero ? floatZero->get()
-                                                  : MlirType{}};
-          if (table)
-            options.table = mlirDenseF32ArrayGet(
-                loc->getContext()->get(), std::ssize(*table), table->data());
-          return getChecked<SchemeAttr>(
-              loc, qviewSchemeAttrGet, element, Extents(block), scale,
-              toMlirStringRef(globalOp.value_or("none")), options);
-        },
-        "element_type"_a, "block"_a.none(), "scale_type"_a,
-        "global_op"_a = nb::none(), nb::kw_only(),
-        "scale_scheme"_a = nb::none(), "stores_zeros"_a = false,
-        "zero_bias"_a = 0, "offset_type"_a = nb::none(), "table"_a = nb::none(),
-        "float_zero_type"_a = nb::none(), "loc"_a = nb::none());
-    using Options = QViewSchemeOptions;
-    auto *options = qviewSchemeAttrGetOptions;
-    defineProperty(c, "scale_scheme", options, &Options::scaleScheme);
-    defineProperty(c, "stores_zeros", options, &Options::storesZeros);
-    defineProperty(c, "zero_bias", options, &Options::zeroBias);
-    defineProperty(c, "offset_type", options, &Options::offsetType);
-    defineProperty(c, "float_zero_type", options, &Options::floatZeroType);
-    defineProperty(c, "table", options, &Options::table);
-    defineProperty(c, "element_type", qviewSchemeAttrGetElementType);
-    defineProperty(c, "block", qviewSchemeAttrGetBlock);
-    defineProperty(c, "scale_type", qviewSchemeAttrGetScaleType);
-    c.def_prop_ro("global_op", [](SchemeAttr &self) -> std::optional<nb::str> {
-      MlirStringRef level = qviewSchemeAttrGetGlobal(self);
-      if (std::string_view(level.data, level.length) == "none")
-        return std::nullopt;
-      return toPython(self.getContext(), level);
-    });
+#define DECLARE_CLASS(Class, Kind, isA)                                        \
+  struct Class : PyConcrete##Kind<Class> {                                     \
+    static constexpr IsAFunctionTy isaFunction = isA;                          \
+    static constexpr GetTypeIDFunctionTy getTypeIdFunction =                   \
+        qview##Class##GetTypeID;                                               \
+    static constexpr const char *pyClassName = #Class;                         \
+    using Base::Base;                                                          \
+    static void bindDerived(ClassTy &c);                                       \
   }
-};
+#define DECLARE_ATTRIBUTE(Name)                                                \
+  DECLARE_CLASS(Name##Attr, Attribute, qviewAttributeIsA##Name)
+#define DECLARE_TYPE(Name) DECLARE_CLASS(Name##Type, Type, qviewTypeIsA##Name)
 
-struct KnownScaleAttr : PyConcreteAttribute<KnownScaleAttr> {
-  static constexpr IsAFunctionTy isaFunction = qviewAttributeIsAKnownScale;
-  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
-      qviewKnownScaleAttrGetTypeID;
-  static constexpr const char *pyClassName = "KnownScaleAttr";
-  using Base::Base;
+DECLARE_ATTRIBUTE(Scheme);
+void SchemeAttr::bindDerived(ClassTy &c) {
+  c.def_static(
+      "get",
+      [](const PyType &element, const std::optional<PyExtents> &block,
+         const PyType &scale, const std::optional<std::string> &globalOp,
+         const SchemeAttr *scaleScheme, bool storesZeros, int64_t zeroBias,
+         const PyType *offset, const std::optional<std::vector<float>> &table,
+         const PyType *floatZero, DefaultingPyLocation loc) {
+        QViewSchemeOptions options = {
+            orNull(scaleScheme), storesZeros, zeroBias,
+            orNull(offset),      {},          orNull(floatZero)};
+        if (table)
+          options.table = mlirDenseF32ArrayGet(
+              loc->getContext()->get(), std::ssize(*table), table->data());
+        return getChecked<SchemeAttr>(
+            loc, qviewSchemeAttrGet, element, Extents(block), scale,
+            toMlirStringRef(globalOp.value_or("none")), options);
+      },
+      "element_type"_a, "block"_a.none(), "scale_type"_a,
+      "global_op"_a = nb::none(), nb::kw_only(), "scale_scheme"_a = nb::none(),
+      "stores_zeros"_a = false, "zero_bias"_a = 0, "offset_type"_a = nb::none(),
+      "table"_a = nb::none(), "float_zero_type"_a = nb::none(),
+      "loc"_a = nb::none());
+  using Options = QViewSchemeOptions;
+  auto *options = qviewSchemeAttrGetOptions;
+  defineProperty(c, "scale_scheme", options, &Options::scaleScheme);
+  defineProperty(c, "stores_zeros", options, &Options::storesZeros);
+  defineProperty(c, "zero_bias", options, &Options::zeroBias);
+  defineProperty(c, "offset_type", options, &Options::offsetType);
+  defineProperty(c, "float_zero_type", options, &Options::floatZeroType);
+  defineProperty(c, "table", options, &Options::table);
+  defineProperty(c, "element_type", qviewSchemeAttrGetElementType);
+  defineProperty(c, "block", qviewSchemeAttrGetBlock);
+  defineProperty(c, "scale_type", qviewSchemeAttrGetScaleType);
+  c.def_prop_ro("global_op", [](SchemeAttr &self) -> std::optional<nb::str> {
+    MlirStringRef level = qviewSchemeAttrGetGlobal(self);
+    if (std::string_view(level.data, level.length) == "none")
+      return std::nullopt;
+    return toPython(self.getContext(), level);
+  });
+}
 
-  static void bindDerived(ClassTy &c) {
-    c.def_static(
-        "get",
-        [](const std::string &kind, std::optional<float> constant,
-           DefaultingPyLocation loc) {
-          return getChecked<KnownScaleAttr>(loc, qviewKnownScaleAttrGet,
-                                            toMlirStringRef(kind),
-                                            constant ? &*constant : nullptr);
-        },
-        "kind"_a = "none", "constant"_a = nb::none(), nb::kw_only(),
-        "loc"_a = nb::none());
-    defineProperty(c, "kind", qviewKnownScaleAttrGetKind);
-    c.def_prop_ro("constant",
-                  [](KnownScaleAttr &self) -> std::optional<double> {
-                    MlirAttribute value = qviewKnownScaleAttrGetConstant(self);
-                    if (mlirAttributeIsNull(value))
-                      return std::nullopt;
-                    return mlirFloatAttrGetValueDouble(value);
-                  });
-  }
-};
+DECLARE_ATTRIBUTE(KnownScale);
+void KnownScaleAttr::bindDerived(ClassTy &c) {
+  c.def_static(
+      "get",
+      [](const std::string &kind, std::optional<float> constant,
+         DefaultingPyLocation loc) {
+        return getChecked<KnownScaleAttr>(loc, qviewKnownScaleAttrGet,
+                                          toMlirStringRef(kind),
+                                          constant ? &*constant : nullptr);
+      },
+      "kind"_a = "none", "constant"_a = nb::none(), nb::kw_only(),
+      "loc"_a = nb::none());
+  defineProperty(c, "kind", qviewKnownScaleAttrGetKind);
+  c.def_prop_ro("constant", [](KnownScaleAttr &self) -> std::optional<double> {
+    MlirAttribute value = qviewKnownScaleAttrGetConstant(self);
+    if (mlirAttributeIsNull(value))
+      return std::nullopt;
+    return mlirFloatAttrGetValueDouble(value);
+  });
+}
 
-struct DenseLayoutAttr : PyConcreteAttribute<DenseLayoutAttr> {
-  static constexpr IsAFunctionTy isaFunction = qviewAttributeIsADenseLayout;
-  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
-      qviewDenseLayoutAttrGetTypeID;
-  static constexpr const char *pyClassName = "DenseLayoutAttr";
-  using Base::Base;
+DECLARE_ATTRIBUTE(DenseLayout);
+void DenseLayoutAttr::bindDerived(ClassTy &c) {
+  c.def_static(
+      "get",
+      [](DefaultingPyMlirContext context) {
+        return DenseLayoutAttr(context->getRef(),
+                               qviewDenseLayoutAttrGet(context->get()));
+      },
+      "context"_a = nb::none());
+}
 
-  static void bindDerived(ClassTy &c) {
-    c.def_static(
-        "get",
-        [](DefaultingPyMlirContext context) {
-          return DenseLayoutAttr(context->getRef(),
-                                 qviewDenseLayoutAttrGet(context->get()));
-        },
-        "context"_a = nb::none());
-  }
-};
+DECLARE_ATTRIBUTE(Buffer);
+void BufferAttr::bindDerived(ClassTy &c) {
+  c.def_static(
+      "get",
+      [](const PyAttribute *layout, const std::string &space, int64_t align,
+         int64_t swizzle, DefaultingPyLocation loc) {
+        return getChecked<BufferAttr>(loc, qviewBufferAttrGet, orNull(layout),
+                                      toMlirStringRef(space), align, swizzle);
+      },
+      nb::kw_only(), "layout"_a = nb::none(), "space"_a = "global",
+      "align"_a = 16, "swizzle"_a = 0, "loc"_a = nb::none());
+  defineProperty(c, "layout", qviewBufferAttrGetLayout);
+  defineProperty(c, "space", qviewBufferAttrGetSpace);
+  defineProperty(c, "align", qviewBufferAttrGetAlign);
+  defineProperty(c, "swizzle", qviewBufferAttrGetSwizzle);
+}
 
-struct BufferAttr : PyConcreteAttribute<BufferAttr> {
-  static constexpr IsAFunctionTy isaFunction = qviewAttributeIsABuffer;
-  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
-      qviewBufferAttrGetTypeID;
-  static constexpr const char *pyClassName = "BufferAttr";
-  using Base::Base;
+DECLARE_TYPE(View);
+void ViewType::bindDerived(ClassTy &c) {
+  c.def_static(
+      "get",
+      [](const PyType &storage, bool writable, int64_t swizzle,
+         DefaultingPyLocation loc) {
+        return getChecked<ViewType>(loc, qviewViewTypeGet, storage, writable,
+                                    swizzle);
+      },
+      "storage"_a, nb::kw_only(), "writable"_a = false, "swizzle"_a = 0,
+      "loc"_a = nb::none());
+  defineProperty(c, "storage", qviewViewTypeGetStorage);
+  defineProperty(c, "swizzle", qviewViewTypeGetSwizzle);
+  defineView(c);
+}
 
-  static void bindDerived(ClassTy &c) {
-    c.def_static(
-        "get",
-        [](const PyAttribute *layout, const std::string &space, int64_t align,
-           int64_t swizzle, DefaultingPyLocation loc) {
-          return getChecked<BufferAttr>(loc, qviewBufferAttrGet, orNull(layout),
-                                        toMlirStringRef(space), align, swizzle);
-        },
-        nb::kw_only(), "layout"_a = nb::none(), "space"_a = "global",
-        "align"_a = 16, "swizzle"_a = 0, "loc"_a = nb::none());
-    defineProperty(c, "layout", qviewBufferAttrGetLayout);
-    defineProperty(c, "space", qviewBufferAttrGetSpace);
-    defineProperty(c, "align", qviewBufferAttrGetAlign);
-    defineProperty(c, "swizzle", qviewBufferAttrGetSwizzle);
-  }
-};
+DECLARE_TYPE(QuantizedView);
+void QuantizedViewType::bindDerived(ClassTy &c) {
+  c.def_static(
+      "get",
+      [](const PyExtents &shape, const PyType &result, const SchemeAttr &scheme,
+         const KnownScaleAttr &knownScale,
+         const std::optional<PyExtents> &multipleOf, const BufferAttr *values,
+         const BufferAttr *scales, const BufferAttr *zeros,
+         const BufferAttr *offsets, bool writable, DefaultingPyLocation loc) {
+        return getChecked<QuantizedViewType>(
+            loc, qviewQuantizedViewTypeGet, Extents(shape), result, scheme,
+            knownScale, Extents(multipleOf),
+            QViewBufferAttrs{orNull(values), orNull(scales), orNull(zeros),
+                             orNull(offsets)},
+            writable);
+      },
+      "shape"_a, "result_type"_a, "scheme"_a, "known_scale"_a, nb::kw_only(),
+      "multiple_of"_a = nb::none(), "values"_a = nb::none(),
+      "scales"_a = nb::none(), "zeros"_a = nb::none(), "offsets"_a = nb::none(),
+      "writable"_a = false, "loc"_a = nb::none());
+  defineProperty(c, "shape", qviewQuantizedViewTypeGetShape);
+  defineProperty(c, "result_type", qviewQuantizedViewTypeGetResultType);
+  defineProperty(c, "scheme", qviewQuantizedViewTypeGetScheme);
+  defineProperty(c, "known_scale", qviewQuantizedViewTypeGetKnownScale);
+  defineProperty(c, "multiple_of", qviewQuantizedViewTypeGetMultipleOf);
+  auto *buffers = qviewQuantizedViewTypeGetBuffers;
+  defineProperty(c, "values", buffers, &QViewBufferAttrs::values);
+  defineProperty(c, "scales", buffers, &QViewBufferAttrs::scales);
+  defineProperty(c, "zeros", buffers, &QViewBufferAttrs::zeros);
+  defineProperty(c, "offsets", buffers, &QViewBufferAttrs::offsets);
+  defineView(c);
+}
 
-struct ViewType : PyConcreteType<ViewType> {
-  static constexpr IsAFunctionTy isaFunction = qviewTypeIsAView;
-  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
-      qviewViewTypeGetTypeID;
-  static constexpr const char *pyClassName = "ViewType";
-  using Base::Base;
+DECLARE_TYPE(Packed);
+void PackedType::bindDerived(ClassTy &c) {
+  c.def_static(
+      "get",
+      [](int64_t count, const PyType &element, DefaultingPyLocation loc) {
+        return getChecked<PackedType>(loc, qviewPackedTypeGet, count, element);
+      },
+      "count"_a, "element_type"_a, nb::kw_only(), "loc"_a = nb::none());
+  defineProperty(c, "count", qviewPackedTypeGetCount);
+  defineProperty(c, "element_type", qviewPackedTypeGetElementType);
+}
 
-  static void bindDerived(ClassTy &c) {
-    c.def_static(
-        "get",
-        [](const PyType &storage, bool writable, int64_t swizzle,
-           DefaultingPyLocation loc) {
-          return getChecked<ViewType>(loc, qviewViewTypeGet, storage, writable,
-                                      swizzle);
-        },
-        "storage"_a, nb::kw_only(), "writable"_a = false, "swizzle"_a = 0,
-        "loc"_a = nb::none());
-    defineProperty(c, "storage", qviewViewTypeGetStorage);
-    defineProperty(c, "swizzle", qviewViewTypeGetSwizzle);
-    defineView(c);
-  }
-};
+DECLARE_TYPE(TensorMap);
+void TensorMapType::bindDerived(ClassTy &c) {
+  c.def_static(
+      "get",
+      [](const PyExtents &box, const PyType &element, const std::string &mode,
+         const std::optional<PyExtents> &lower,
+         const std::optional<PyExtents> &upper,
+         const std::optional<PyExtents> &elementStrides, int64_t swizzle,
+         int64_t interleave, int64_t l2Promotion, const std::string &fill,
+         DefaultingPyLocation loc) {
+        return getChecked<TensorMapType>(
+            loc, qviewTensorMapTypeGet, toMlirStringRef(mode), Extents(box),
+            element,
+            QViewTensorMapOptions{Extents(lower), Extents(upper),
+                                  Extents(elementStrides), swizzle, interleave,
+                                  l2Promotion, toMlirStringRef(fill)});
+      },
+      "box"_a, "element_type"_a, nb::kw_only(), "mode"_a = "tiled",
+      "lower"_a = nb::none(), "upper"_a = nb::none(),
+      "element_strides"_a = nb::none(), "swizzle"_a = 0, "interleave"_a = 0,
+      "l2_promotion"_a = 128, "fill"_a = "zero", "loc"_a = nb::none());
+  using Options = QViewTensorMapOptions;
+  auto *options = qviewTensorMapTypeGetOptions;
+  defineProperty(c, "lower", options, &Options::lower);
+  defineProperty(c, "upper", options, &Options::upper);
+  defineProperty(c, "element_strides", options, &Options::elementStrides);
+  defineProperty(c, "swizzle", options, &Options::swizzle);
+  defineProperty(c, "interleave", options, &Options::interleave);
+  defineProperty(c, "l2_promotion", options, &Options::l2Promotion);
+  defineProperty(c, "fill", options, &Options::fill);
+  defineProperty(c, "mode", qviewTensorMapTypeGetMode);
+  defineProperty(c, "box", qviewTensorMapTypeGetBox);
+  defineProperty(c, "element_type", qviewTensorMapTypeGetElementType);
+}
 
-struct QuantizedViewType : PyConcreteType<QuantizedViewType> {
-  static constexpr IsAFunctionTy isaFunction = qviewTypeIsAQuantizedView;
-  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
-      qviewQuantizedViewTypeGetTypeID;
-  static constexpr const char *pyClassName = "QuantizedViewType";
-  using Base::Base;
-
-  static void bindDerived(ClassTy &c) {
-    c.def_static(
-        "get",
-        [](const PyExtents &shape, const PyType &result,
-           const SchemeAttr &scheme, const KnownScaleAttr &knownScale,
-           const std::optional<PyExtents> &multipleOf, const BufferAttr *values,
-           const BufferAttr *scales, const BufferAttr *zeros,
-           const BufferAttr *offsets, bool writable, DefaultingPyLocation loc) {
-          return getChecked<QuantizedViewType>(
-              loc, qviewQuantizedViewTypeGet, Extents(shape), result, scheme,
-              knownScale, Extents(multipleOf),
-              QViewBufferAttrs{orNull(values), orNull(scales), orNull(zeros),
-                               orNull(offsets)},
-              writable);
-        },
-        "shape"_a, "result_type"_a, "scheme"_a, "known_scale"_a, nb::kw_only(),
-        "multiple_of"_a = nb::none(), "values"_a = nb::none(),
-        "scales"_a = nb::none(), "zeros"_a = nb::none(),
-        "offsets"_a = nb::none(), "writable"_a = false, "loc"_a = nb::none());
-    defineProperty(c, "shape", qviewQuantizedViewTypeGetShape);
-    defineProperty(c, "result_type", qviewQuantizedViewTypeGetResultType);
-    defineProperty(c, "scheme", qviewQuantizedViewTypeGetScheme);
-    defineProperty(c, "known_scale", qviewQuantizedViewTypeGetKnownScale);
-    defineProperty(c, "multiple_of", qviewQuantizedViewTypeGetMultipleOf);
-    auto *buffers = qviewQuantizedViewTypeGetBuffers;
-    defineProperty(c, "values", buffers, &QViewBufferAttrs::values);
-    defineProperty(c, "scales", buffers, &QViewBufferAttrs::scales);
-    defineProperty(c, "zeros", buffers, &QViewBufferAttrs::zeros);
-    defineProperty(c, "offsets", buffers, &QViewBufferAttrs::offsets);
-    defineView(c);
-  }
-};
-
-struct PackedType : PyConcreteType<PackedType> {
-  static constexpr IsAFunctionTy isaFunction = qviewTypeIsAPacked;
-  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
-      qviewPackedTypeGetTypeID;
-  static constexpr const char *pyClassName = "PackedType";
-  using Base::Base;
-
-  static void bindDerived(ClassTy &c) {
-    c.def_static(
-        "get",
-        [](int64_t count, const PyType &element, DefaultingPyLocation loc) {
-          return getChecked<PackedType>(loc, qviewPackedTypeGet, count,
-                                        element);
-        },
-        "count"_a, "element_type"_a, nb::kw_only(), "loc"_a = nb::none());
-    defineProperty(c, "count", qviewPackedTypeGetCount);
-    defineProperty(c, "element_type", qviewPackedTypeGetElementType);
-  }
-};
-
-struct TensorMapType : PyConcreteType<TensorMapType> {
-  static constexpr IsAFunctionTy isaFunction = qviewTypeIsATensorMap;
-  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
-      qviewTensorMapTypeGetTypeID;
-  static constexpr const char *pyClassName = "TensorMapType";
-  using Base::Base;
-
-  static void bindDerived(ClassTy &c) {
-    c.def_static(
-        "get",
-        [](const PyExtents &box, const PyType &element, const std::string &mode,
-           const std::optional<PyExtents> &lower,
-           const std::optional<PyExtents> &upper,
-           const std::optional<PyExtents> &elementStrides, int64_t swizzle,
-           int64_t interleave, int64_t l2Promotion, const std::string &fill,
-           DefaultingPyLocation loc) {
-          return getChecked<TensorMapType>(
-              loc, qviewTensorMapTypeGet, toMlirStringRef(mode), Extents(box),
-              element,
-              QViewTensorMapOptions{
-                  Extents(lower), Extents(upper), Extents(elementStrides),
-                  swizzle, interleave, l2Promotion, toMlirStringRef(fill)});
-        },
-        "box"_a, "element_type"_a, nb::kw_only(), "mode"_a = "tiled",
-        "lower"_a = nb::none(), "upper"_a = nb::none(),
-        "element_strides"_a = nb::none(), "swizzle"_a = 0, "interleave"_a = 0,
-        "l2_promotion"_a = 128, "fill"_a = "zero", "loc"_a = nb::none());
-    using Options = QViewTensorMapOptions;
-    auto *options = qviewTensorMapTypeGetOptions;
-    defineProperty(c, "lower", options, &Options::lower);
-    defineProperty(c, "upper", options, &Options::upper);
-    defineProperty(c, "element_strides", options, &Options::elementStrides);
-    defineProperty(c, "swizzle", options, &Options::swizzle);
-    defineProperty(c, "interleave", options, &Options::interleave);
-    defineProperty(c, "l2_promotion", options, &Options::l2Promotion);
-    defineProperty(c, "fill", options, &Options::fill);
-    defineProperty(c, "mode", qviewTensorMapTypeGetMode);
-    defineProperty(c, "box", qviewTensorMapTypeGetBox);
-    defineProperty(c, "element_type", qviewTensorMapTypeGetElementType);
-  }
-};
-
-struct BarrierType : PyConcreteType<BarrierType> {
-  static constexpr IsAFunctionTy isaFunction = qviewTypeIsABarrier;
-  static constexpr GetTypeIDFunctionTy getTypeIdFunction =
-      qviewBarrierTypeGetTypeID;
-  static constexpr const char *pyClassName = "BarrierType";
-  using Base::Base;
-
-  static void bindDerived(ClassTy &c) {
-    c.def_static(
-        "get",
-        [](int64_t slots, DefaultingPyLocation loc) {
-          return getChecked<BarrierType>(loc, qviewBarrierTypeGet, slots);
-        },
-        "slots"_a = 1, nb::kw_only(), "loc"_a = nb::none());
-    defineProperty(c, "slots", qviewBarrierTypeGetSlots);
-  }
-};
+DECLARE_TYPE(Barrier);
+void BarrierType::bindDerived(ClassTy &c) {
+  c.def_static(
+      "get",
+      [](int64_t slots, DefaultingPyLocation loc) {
+        return getChecked<BarrierType>(loc, qviewBarrierTypeGet, slots);
+      },
+      "slots"_a = 1, nb::kw_only(), "loc"_a = nb::none());
+  defineProperty(c, "slots", qviewBarrierTypeGetSlots);
+}
 
 } // namespace
 
