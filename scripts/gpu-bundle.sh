@@ -19,7 +19,7 @@ mkdir "$root"
   "$wheel" pytest
 find "$root/packages/numpy" -name tests -type d -prune -exec rm -r {} +
 tar --create --exclude=__pycache__ tools/gpu_check test/execution test/oracle LICENSE \
-  bench/support/{__init__,peer_matmul,sass}.py |
+  test/hosts/__init__.py bench/support/{__init__,peer_matmul,sass}.py |
   tar --extract --directory "$root"
 cp "$peers" "$root/peers.json"
 

@@ -1,14 +1,13 @@
 """Runs upstream's ops on this processor, by upstream's own passes."""
 
 import ctypes
-import subprocess
 import tempfile
-from pathlib import Path
 
+import hosts
 import numpy as np
 import pytest
 
-BUILD = Path(__file__).parents[3] / "build"
+BUILD = hosts.ROOT / "build"
 
 BUFFERIZE = (
     "one-shot-bufferize{bufferize-function-boundaries"
@@ -24,9 +23,7 @@ TO_LLVM = (
 def run(*command, text):
     if not BUILD.exists():
         pytest.skip("the GPU bundle has neither the build folder nor MLIR's tools")
-    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, f"{text}\n{done.stderr}"
-    return done
+    return hosts.run(*command, input=text)
 
 
 def qview_opt(text, *flags):
