@@ -11,6 +11,7 @@
 #include "QView/Runtime/Error.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/MathExtras.h"
 #include "llvm/Support/WithColor.h"
 
 #include <cstring>
@@ -82,7 +83,7 @@ Expected<const QViewBuffer *> Arguments::keep(Expected<Array> loaded) {
     return loaded.takeError();
   Array &array = arrays.emplace_back(std::move(*loaded));
   QViewBuffer &buffer = buffers.emplace_back();
-  buffer.data = array.bytes.data();
+  buffer.data = array.memory.get();
   buffer.element = array.element.c_str();
   buffer.rank = array.shape.size();
   buffer.shape = array.shape.data();
@@ -144,7 +145,8 @@ static std::vector<int64_t> inferShape(const ArgumentSpec &spec,
                                        std::vector<int64_t> shape) {
   if (std::optional<Element> element = Element::parse(spec.scheme.element);
       element && !shape.empty())
-    shape.back() = shape.back() * 8 / element->bits;
+    shape.back() =
+        SaturatingMultiply<uint64_t>(shape.back(), 8) / element->bits;
   for (auto [extent, fixed] : zip(shape, spec.shape))
     extent = fixed.value_or(extent);
   return shape;
@@ -165,8 +167,7 @@ Error Arguments::readView(Slot &slot, StringRef word) {
       }))
     return refuse(
         "qview-run takes only read-only views with dense buffers, plain scales "
-        "and "
-        "no layouts; pass memrefs and make the view inside, or use Python");
+        "and no layouts; pass memrefs and make the view inside, or use Python");
   QViewQuantized &view = slot.quantized;
   if (Error error = keep(readNpy(fields["values"], "i8")).moveInto(view.values))
     return error;

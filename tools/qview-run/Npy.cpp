@@ -24,6 +24,10 @@ using namespace qview::run;
 using namespace qview::runtime;
 
 static constexpr StringLiteral magic = "\x93NUMPY";
+static constexpr unsigned newestVersion = 3;
+/// NumPy's own limits.
+static constexpr size_t maxHeaderBytes = 10000;
+static constexpr size_t maxRank = 64;
 
 static constexpr std::pair<StringLiteral, StringLiteral> typeCodes[] = {
     {"b1", "i1"},    {"i1", "si8"}, {"i2", "si16"}, {"i4", "si32"},
@@ -42,12 +46,21 @@ Expected<Array> Array::zeros(StringRef element, std::vector<int64_t> shape) {
   std::optional<Element> type = Element::parse(element);
   if (!type)
     return refuse("cannot make an array of {0}", element);
+  if (shape.size() > maxRank)
+    return refuse("expected a rank of at most {0}, got {1}", maxRank,
+                  shape.size());
   uint64_t size = countBytes(type->bytes(), shape);
-  if (size / sysconf(_SC_PAGESIZE) >
-      static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)))
-    return refuse("an array of shape {0} does not fit in this machine's memory",
+  // The system may promise more than it has.
+  bool fits = size / sysconf(_SC_PAGESIZE) <=
+              static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES));
+  void *memory = fits ? std::calloc(size + 1, 1) : nullptr;
+  if (!memory)
+    return refuse("an array of shape {0} does not fit in memory",
                   formatList(shape));
-  return Array{element.str(), std::move(shape), std::vector<char>(size)};
+  return Array{element.str(),
+               std::move(shape),
+               {static_cast<char *>(memory), std::free},
+               size};
 }
 
 static std::optional<StringRef> findField(StringRef header, StringRef name,
@@ -82,16 +95,22 @@ static void transposeInto(Array &array, StringRef from, size_t elementBytes) {
       rest /= extent;
     }
     std::copy_n(from.data() + index * elementBytes, elementBytes,
-                &array.bytes[position * elementBytes]);
+                &array.bytes()[position * elementBytes]);
   }
 }
 
 static Expected<Array> parseNpy(StringRef file, StringRef expected) {
   if (!file.consume_front(magic) || file.size() < 6)
     return refuse("expected a .npy file, as numpy.save writes");
+  if (unsigned version = uint8_t(file[0]); version > newestVersion)
+    return refuse("expected version {0} or less of the .npy format, got {1}",
+                  newestVersion, version);
   bool isVersion1 = file[0] == 1;
   size_t headerSize = isVersion1 ? support::endian::read16le(file.data() + 2)
                                  : support::endian::read32le(file.data() + 2);
+  if (headerSize > maxHeaderBytes)
+    return refuse("expected a header of at most {0} bytes, got {1}",
+                  maxHeaderBytes, headerSize);
   file = file.drop_front(isVersion1 ? 4 : 6);
   StringRef header = file.take_front(headerSize);
   StringRef data = file.substr(headerSize);
@@ -115,18 +134,23 @@ static Expected<Array> parseNpy(StringRef file, StringRef expected) {
     return refuse("expected {0} bytes of data for shape {1}, got {2}", size,
                   formatList(shape), data.size());
 
-  Array array{element->str(), std::move(shape), {data.begin(), data.end()}};
+  Expected<Array> array = Array::zeros(*element, std::move(shape));
+  if (!array)
+    return array;
+  MutableArrayRef<char> bytes = array->bytes();
   if (*order == "True")
-    transposeInto(array, data, elementBytes);
+    transposeInto(*array, data, elementBytes);
+  else
+    copy(data, bytes.begin());
   if (type->starts_with(">"))
-    for (auto at = array.bytes.begin(); at != array.bytes.end();
-         at += elementBytes)
+    for (char *at = bytes.begin(); at != bytes.end(); at += elementBytes)
       std::reverse(at, at + elementBytes);
   return array;
 }
 
 Expected<Array> qview::run::readNpy(StringRef path, StringRef expected) {
-  auto file = MemoryBuffer::getFile(path);
+  auto file = MemoryBuffer::getFile(path, /*IsText=*/false,
+                                    /*RequiresNullTerminator=*/false);
   if (!file)
     return refuse("cannot read '{0}': {1}", path, file.getError().message());
   Expected<Array> array = parseNpy((*file)->getBuffer(), expected);
@@ -156,7 +180,7 @@ Error qview::run::writeNpy(StringRef path, const Array &array) {
   Error error = writeToOutput(path, [&](raw_ostream &os) {
     os << magic << '\x01' << '\x00';
     support::endian::write<uint16_t>(os, header.size(), endianness::little);
-    os << header << StringRef(array.bytes.data(), array.bytes.size());
+    os << header << StringRef(array.memory.get(), array.size);
     return Error::success();
   });
   if (error)

@@ -26,6 +26,7 @@ Give one word for each of its arguments:
   memref           x.npy   out=y.npy   out=y.npy,shape=64x32   in=x.npy,out=y.npy
   quantized view   values=v.npy,scales=s.npy[,shape=64x100][,global=0.5]
                    values=v.npy,whole=0.5
+                   either with [,zeros=z.npy][,offsets=o.npy]
   tensor map       x.npy
 )";
 

@@ -15,6 +15,20 @@ namespace {
 
 constexpr unsigned maxNesting = 64;
 constexpr uint32_t maxVariableBytes = 64 << 20;
+constexpr size_t maxModifiers = 32;
+constexpr size_t maxListedOperands = 8192;
+
+/// Parts of the text that take far more memory than their spelling does.
+struct Allowance {
+  std::string_view what;
+  size_t limit;
+  size_t used = 0;
+
+  void spend(unsigned line) {
+    if (++used > limit)
+      refuse(line, "the text has more than ", limit, " ", what);
+  }
+};
 
 class Parser {
 public:
@@ -184,6 +198,7 @@ private:
   }
 
   Variable parseDeclarator(Variable variable) {
+    statements.spend(line());
     variable.line = line();
     variable.name = parseName();
     if (variable.space == Space::Register) {
@@ -295,6 +310,7 @@ private:
   unsigned parseScope(Function &function, unsigned index, unsigned depth) {
     if (depth > maxNesting)
       refuse(line(), "scopes nest more than ", maxNesting, " deep");
+    statements.spend(line());
     Scope &scope = function.scopes[index];
     while (!sees("}")) {
       if (accept("{")) {
@@ -318,6 +334,7 @@ private:
   }
 
   void parseStatement(Function &function, unsigned scope) {
+    statements.spend(line());
     Statement statement;
     statement.line = line();
     statement.scope = scope;
@@ -336,8 +353,12 @@ private:
                "' is defined twice");
       return;
     }
-    while (lexer.peek().kind == Token::Dotted)
+    while (lexer.peek().kind == Token::Dotted) {
+      if (statement.modifiers.size() == maxModifiers)
+        refuse(line(), "an instruction has more than ", maxModifiers,
+               " modifiers");
       statement.modifiers.push_back(lexer.take().text.substr(1));
+    }
     statement.operands = parseOperands(";", 0);
     function.body.push_back(std::move(statement));
   }
@@ -347,6 +368,8 @@ private:
     if (accept(end))
       return operands;
     do {
+      if (operands.size() == maxListedOperands)
+        refuse(line(), "a list has more than ", maxListedOperands, " operands");
       Operand operand = parseOperand(depth);
       if (accept("|")) {
         Operand pair;
@@ -361,6 +384,7 @@ private:
   }
 
   Operand parseOperand(unsigned depth) {
+    allOperands.spend(line());
     Operand operand;
     auto acceptGroup = [&](std::string_view open, std::string_view close,
                            Operand::Kind kind) {
@@ -397,6 +421,9 @@ private:
   Lexer lexer;
   Unit unit;
   SourceLocation source;
+  Allowance statements = {"instructions, labels, scopes and declarations",
+                          1 << 20};
+  Allowance allOperands = {"operands", 1 << 22};
 };
 
 } // namespace
