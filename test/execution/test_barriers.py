@@ -14,6 +14,30 @@ TILE = View(
     FORMATS["mxfp6_e2m3"], "float16", (ROWS, COLUMNS), "whole", 0.5, values_space="workgroup"
 )
 SHARED = "#gpu.address_space<workgroup>"
+# Each runs BODY for %i from 0 to %steps.
+LOOPS = {
+    "for": "scf.for %i = %c0 to %steps step %c1 { BODY }",
+    "while": """
+      scf.while (%i = %c0) : (index) -> index {
+        %more = arith.cmpi ult, %i, %steps : index
+        scf.condition(%more) %i : index
+      } do {
+      ^body(%i: index):
+        BODY
+        %next = arith.addi %i, %c1 : index
+        scf.yield %next : index
+      }""",
+    "branches": """
+        cf.br ^head(%c0 : index)
+      ^head(%i: index):
+        %more = arith.cmpi ult, %i, %steps : index
+        cf.cond_br %more, ^body, ^done
+      ^body:
+        BODY
+        %next = arith.addi %i, %c1 : index
+        cf.br ^head(%next : index)
+      ^done:""",
+}
 
 
 def load(step, barrier, tile="%tile", type="!tile"):
@@ -84,15 +108,14 @@ def check(body, step_counts=(0, 1, 2, 5), stages=2, functions="", written=lambda
             oracle.assert_same_bits(out, expected, f"{steps} steps")
 
 
-def test_a_loop_refills_one_tile():
-    check(f"""
-      %full = qview.barrier_create : !qview.barrier
-      scf.for %i = %c0 to %steps step %c1 {{
-        {load("%i", "%full")}
-        qview.barrier_commit %full
-        qview.barrier_wait %full
-        {consume("%i")}
-      }}""")
+@pytest.mark.parametrize("loop", LOOPS.values(), ids=LOOPS)
+def test_a_loop_refills_one_tile(loop):
+    body = f"""
+      {load("%i", "%full")}
+      qview.barrier_commit %full
+      qview.barrier_wait %full
+      {consume("%i")}"""
+    check("%full = qview.barrier_create : !qview.barrier\n" + loop.replace("BODY", body))
 
 
 def test_the_phase_follows_the_waits_and_not_the_loop():

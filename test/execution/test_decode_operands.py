@@ -152,6 +152,13 @@ def test_constant_scales(target):
 
 
 @pytest.mark.parametrize("target", TARGETS)
+def test_unequal_powers_of_two(target):
+    """Unpacking applies a power of two for free, but the same one to every lane."""
+    scales = Scale("float32", 0.5), Scale("float32", 4)
+    check(target, [Decode(element, 16, scales, "float16") for element in ("int4", "float4_e2m1fn")])
+
+
+@pytest.mark.parametrize("target", TARGETS)
 def test_extended_and_mixed_scales(target):
     narrow = [Scale(name) for name in SCALES[:-1]]
     pairs = [(scale, Scale(scale.type, id=1)) for scale in narrow]

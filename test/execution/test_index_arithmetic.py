@@ -49,6 +49,10 @@ SHIFTS = {
     "shrsi": lambda a, b: a >> b,
     "shrui": lambda a, b: unsigned(a) >> b,
 }
+CHOICES = {
+    "select": "arith.select %_low, {}, {} : index",
+    "if": "scf.if %_low -> index {{ scf.yield {} : index }} else {{ scf.yield {} : index }}",
+}
 
 
 class Program:
@@ -110,15 +114,9 @@ class Program:
         text = f"{narrow}; arith.index_castui %_narrow : i{bits} to index"
         return self.define(text, lambda a: a % 2**bits, a)
 
-    def choose(self, a, b):
+    def choose(self, a, b, op=None):
         test = f"%_low = arith.cmpi slt, %t, {self.constant(20)} : index"
-        choice = self.random.choice(
-            [
-                f"arith.select %_low, {a}, {b} : index",
-                f"scf.if %_low -> index {{ scf.yield {a} : index }}"
-                f" else {{ scf.yield {b} : index }}",
-            ]
-        )
+        choice = CHOICES[op or self.random.choice(list(CHOICES))].format(a, b)
         return self.define(f"{test}; {choice}", lambda t, a, b: a if t < 20 else b, "%t", a, b)
 
     def loop(self, a, step):
@@ -146,13 +144,7 @@ def useful_program(seed, length):
     raise AssertionError("the generator makes no useful program")
 
 
-@pytest.mark.parametrize("seed", range(2000 if THOROUGH else 60))
-def test_random_positions(seed):
-    length = 1536
-    program, position = useful_program(seed, length)
-    element = program.random.choice(["float6_e2m3fn", "int4", "uint8"])
-    extent, width = program.random.choice([(8, 8), (16, 4), (32, 8), (12, 6), (3, 3), (24, 12)])
-    view = View(Format(element, "float16", (extent,)), shape=(length,))
+def check(program, position, view, width, seed=0):
     vector, out_type = f"vector<{width}xf16>", f"memref<?x{width}xf16>"
     arithmetic = "\n".join(program.lines)
     source = f"""
@@ -163,8 +155,27 @@ def test_random_positions(seed):
       vector.store %x, %out[%t, %c0] : {out_type}, {vector}
       gpu.return
     }}"""
-    tensor, out = random_tensor(view, (length,), seed), unwritten((THREADS, width), "float16")
+    tensor, out = random_tensor(view, view.shape, seed), unwritten((THREADS, width), "float16")
     kernel = DEFAULT.compile_kernels(source)
     kernel.launch(argument(tensor, view), program.values["%n"][0], out, grid=1, block=THREADS)
     expected = tensor.read(np.array(program.values[position])[:, None], width, "float16")
     oracle.assert_same_bits(out, expected, source)
+
+
+@pytest.mark.parametrize("seed", range(2000 if THOROUGH else 60))
+def test_random_positions(seed):
+    length = 1536
+    program, position = useful_program(seed, length)
+    element = program.random.choice(["float6_e2m3fn", "int4", "uint8"])
+    extent, width = program.random.choice([(8, 8), (16, 4), (32, 8), (12, 6), (3, 3), (24, 12)])
+    view = View(Format(element, "float16", (extent,)), shape=(length,))
+    check(program, position, view, width, seed)
+
+
+@pytest.mark.parametrize("op", CHOICES)
+@pytest.mark.parametrize("steps", [(8, 3), (3, 8)], ids=str)
+def test_a_choice_is_only_as_aligned_as_both_sides(steps, op):
+    program = Program(0)
+    sides = [program.binary(ANY_OPERANDS, "%t", program.constant(n), "muli") for n in steps]
+    view = View(Format("int4", "float16", (8,)), shape=(8 * THREADS,))
+    check(program, program.choose(*sides, op), view, 8)

@@ -8,7 +8,7 @@ import numpy as np
 import oracle
 import pytest
 import qview
-from harness import DEFAULT, TARGETS, View, random_tensor, rotation
+from harness import DEFAULT, TARGETS, View, random_tensor, rotation, scheme_of
 from harness.dequantize import Dequantizer
 from harness.scales import edge_scales
 from harness.streams import check_stream, stream_kernel
@@ -59,6 +59,16 @@ def test_a_table_at_edge_scales(target):
         scales = np.resize(edge_scales(view.format.scale), 4096)
         codes = (np.arange(32 * 4096) * 7 % 16).astype(np.uint8)
         check_stream(kernel, f"read{i}", view, Tensor(view.format, codes, scales))
+
+
+def test_values_beside_the_midpoints_of_a_table():
+    """Some midpoints are float32 numbers, which tie. Others lie between two, nearer to either."""
+    table = np.random.default_rng(0).standard_normal(16, np.float32)
+    format, scales = Format("uint4", "float32", table=tuple(table)), np.float32([1])
+    middles = (np.sort(table)[:-1] + np.sort(table)[1:]) / 2
+    x = np.concatenate([np.nextafter(middles, -np.inf), middles, np.nextafter(middles, np.inf)])
+    w = qview.quantize(x, scheme_of(format), scales=scales)
+    np.testing.assert_array_equal(w.values, oracle.quantize(x, format, scales).packed())
 
 
 @pytest.mark.parametrize(("name", "result"), rotation(list(FORMATS), [*RESULTS, "float64", "tf32"]))

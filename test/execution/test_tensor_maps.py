@@ -63,6 +63,36 @@ def test_tiled_loads_and_stores(rank, swizzle, dtype, target):
 
 
 @pytest.mark.parametrize("target", COPIERS)
+def test_a_tile_may_be_overwritten_right_after_its_store(target):
+    """Each thread fills a place that another warp, or the TMA unit, copies out."""
+    kernel = target.compile(f"""
+      !map = !qview.tensor_map<tiled, box = 64xf32>
+      !tile = memref<64xf32, {SHARED}>
+      gpu.module @kernels {{
+        gpu.func @copy(%from: memref<192xf32>, %to: !map) workgroup(%tile: !tile) kernel {{
+          %c0 = arith.constant 0 : index
+          %c64 = arith.constant 64 : index
+          %c192 = arith.constant 192 : index
+          %t = gpu.thread_id x
+          %place = affine.apply affine_map<(t) -> (63 - t)>(%t)
+          scf.for %start = %c0 to %c192 step %c64 {{
+            %i = arith.addi %start, %place : index
+            %x = memref.load %from[%i] : memref<192xf32>
+            memref.store %x, %tile[%place] : !tile
+            qview.tensor_map_store %tile into %to[%start] : !tile, !map
+          }}
+          gpu.return
+        }}
+      }}""")
+    array = counting(192, "float32")
+    for timing in timings():
+        out = unwritten(192, "float32")
+        with timing:
+            kernel.launch(array, TensorMap.tiled(out, (64,)), grid=1, block=64)
+        oracle.assert_same_bits(out, array)
+
+
+@pytest.mark.parametrize("target", COPIERS)
 @pytest.mark.parametrize("swizzle", [32, 64, 128])
 def test_a_swizzle_permutes_the_chunks_of_each_row(swizzle, target):
     array = counting((16, swizzle // 4), "float32")

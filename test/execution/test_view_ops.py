@@ -40,6 +40,39 @@ def test_rank_len_and_vector_size(layout, answers):
     assert out.tolist() == answers
 
 
+@pytest.mark.parametrize(
+    ("extent", "layout", "picked"),
+    [
+        ("600", "", range(600)),
+        ("600", "to #qview.slice<at [593] size [8]>", range(593, 600)),
+        ("?", "to #qview.broadcast<608>", range(600)),
+        (
+            "600",
+            "to #qview.affine<size [16] affine_map<(i)[n] -> ((i - 7) floordiv n + 3)>>",
+            (np.arange(16) - 7) // 3 + 3,
+        ),
+    ],
+    ids=["late threads", "one past the end", "a broadcast past its source", "negative dividends"],
+)
+def test_checked_reads_in_the_largest_block(extent, layout, picked):
+    """Each invites the compiler to drop a test or a sign that is needed."""
+    kernel = DEFAULT.compile(f"""
+      !array = !qview.view<memref<{extent}xf32>>
+      !view = !qview.view<memref<{extent}xf32> {layout}>
+      gpu.module @kernels {{
+        gpu.func @read(%array: !array, %n: index, %out: memref<1024xf32>) kernel {{
+          %v = qview.with_layout %array{"(%n)" * ("[n]" in layout)} : !array to !view
+          %t = gpu.thread_id x
+          %x = qview.read %v[%t] checked : !view -> f32
+          memref.store %x, %out[%t] : memref<1024xf32>
+          gpu.return
+        }}
+      }}""")
+    array, out = np.arange(1, 601, dtype=np.float32), unwritten(1024, "float32")
+    kernel.launch(array, 3, out, grid=1, block=1024)
+    np.testing.assert_array_equal(out, np.pad(array[picked], (0, 1024 - len(picked))))
+
+
 def test_a_linear_slice_spans_the_first_position_to_the_last():
     kernel = DEFAULT.compile("""
       !array = !qview.view<memref<?x64xf32>>

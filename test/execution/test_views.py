@@ -212,6 +212,34 @@ def test_a_read_sees_the_kernels_own_stores(space):
     assert "ld.global.nc" not in kernel.ptx
 
 
+@pytest.mark.parametrize(
+    "place", ["STORE", "scf.for %i = %c0 to %n step %c1 { STORE }"], ids=["plain", "in a loop"]
+)
+def test_two_reads_of_a_block_see_a_store_to_its_scale(place):
+    view = View(Format("int8", "float32", (32,)), "float32", (32,))
+    kernel = compile_with(
+        {"view": view, "scales": "memref<1xf32>"},
+        f"""
+        gpu.func @read(%values: memref<32xi8>, %scales: !scales, %new: f32, %n: index,
+                       %out: memref<2xf32>) kernel {{
+          %c0 = arith.constant 0 : index
+          %c1 = arith.constant 1 : index
+          %w = qview.make_quantized_view values(%values : memref<32xi8>) scales(%scales : !scales)
+              : !view
+          %before = qview.quantized_read %w[%c0] : !view -> f32
+          {place.replace("STORE", "memref.store %new, %scales[%c0] : !scales")}
+          %after = qview.quantized_read %w[%c1] : !view -> f32
+          memref.store %before, %out[%c0] : memref<2xf32>
+          memref.store %after, %out[%c1] : memref<2xf32>
+          gpu.return
+        }}""",
+    )
+    codes, out = np.full(32, 3, np.uint8), unwritten(2, "float32")
+    kernel.launch(*map(aligned_copy, (codes, np.float32([2]))), 5.0, 1, out, grid=1, block=1)
+    expected = [Tensor(view.format, codes, np.float32([s])).dequantize("float32") for s in (2, 5)]
+    oracle.assert_same_bits(out, np.diagonal(expected))
+
+
 @pytest.mark.parametrize("result", oracle.RESULTS)
 def test_a_read_rounds_before_the_kernels_own_arithmetic(result):
     """The decode's multiply must not fuse with the user's add."""

@@ -9,7 +9,7 @@ import oracle
 import pytest
 import qview
 from load_support import write_gguf, write_model
-from oracle.formats import SAMPLES
+from oracle.formats import SAMPLES, Sample, compressed, compressed_packed, swizzle
 
 GGUF_TYPES = ["Q4_0", "Q4_1", "Q8_0", "MXFP4", "IQ4_NL"]
 # A matmul takes seconds to compile for each format, so most are left to `make test-thorough`.
@@ -68,6 +68,23 @@ def test_values(title, tmp_path):
     assert is_mapped(w.values)
     assert is_mapped(w.scales.values if "nested" in title else w.scales)
     assert w.zeros is None or is_mapped(w.zeros) != ("borrows" in title)
+
+
+@pytest.mark.parametrize(("bits", "columns"), [(4, 76), (8, 75)])
+def test_rows_of_whole_bytes_are_padded_to_words(bits, columns, tmp_path):
+    sample = compressed_packed(bits, symmetric=True, shape=(5, columns))
+    w = qview.load(write_model(tmp_path, sample))[sample.name]
+    oracle.assert_same_bits(w.dequantize(), sample.values)
+
+
+def test_swizzled_scales_with_two_tiles_down_and_three_across(tmp_path):
+    random = np.random.default_rng(0)
+    sizes = np.exp2(random.integers(-8, 8, (130, 9))).repeat(32, 1)
+    tensor = oracle.quantize_mx(sizes * random.normal(size=sizes.shape), oracle.FORMATS["mxfp4"])
+    arrays = {"layer.weight_packed": tensor.packed(), "layer.weight_scale": swizzle(tensor.scales)}
+    config = compressed(type="float", num_bits=4, group_size=32) | {"is_swizzled_scales": True}
+    w = qview.load(write_model(tmp_path, Sample(arrays, config, None)))["layer.weight"]
+    oracle.assert_same_bits(w.dequantize(), tensor.dequantize("float32"))
 
 
 @pytest.mark.parametrize("title", SAMPLES if THOROUGH else MULTIPLIED)

@@ -129,6 +129,20 @@ def test_gptq_zero_points(version, value, tmp_path):
     assert w.dequantize().tolist() == [[value] * 32] * 8
 
 
+@pytest.mark.parametrize("place", [0, 7])
+def test_a_lone_gptq_zero_point_of_0(place, tmp_path):
+    """Version 1 borrows for it from the next one, or for the last from outside the word."""
+    zeros = np.where(np.arange(8) == place, 0, 8)
+    arrays = {
+        "qweight": np.zeros((4, 8), np.int32),
+        "qzeros": (oracle.pack_along(zeros[None], 4, 1) - np.uint32(0x11111111)).view(np.int32),
+        "scales": np.ones((1, 8), np.float16),
+    }
+    config = {"quant_method": "gptq", "bits": 4, "group_size": 32}
+    w = load(tmp_path, Sample(arrays, config, None))["weight"]
+    assert w.dequantize().tolist() == [[-zero] * 32 for zero in zeros]
+
+
 def test_gptq_configs_that_disagree(tmp_path):
     (tmp_path / "quantize_config.json").write_text('{"checkpoint_format": "gptq_v2"}')
     assert "which checkpoint_format" in reason(tmp_path, SAMPLES["gptq-v1 int4"]())
@@ -144,11 +158,13 @@ def test_settings_for_single_layers(tmp_path):
     other = {"weight": quark["weight"] | {"dtype": "fp6_e3m2"}}
     by_pattern = {"a": group("Linear", 8), "b": group("re:lay", 4), "c": group("re:ayer", 2)}
     by_name = {"a": group("layer", 4), "b": group("re:lay", 8)}
+    mixed = {"layer": {"quant_algo": "NVFP4", "group_size": 16}}
     for title, changes in [
         ("gptq-v1 int4", {"bits": 8, "dynamic": {"-:other": {}, "+:lay.*": {"bits": 4}}}),
         ("quark mxfp6_e2m3", {"global_quant_config": other, "layer_quant_config": {"*er": quark}}),
         ("compressed-tensors int4", {"config_groups": by_pattern}),
         ("compressed-tensors int4", {"config_groups": by_name}),
+        ("modelopt nvfp4", {"quant_algo": "FP8", "group_size": 32, "quantized_layers": mixed}),
     ]:
         assert load(tmp_path, configured(title, **changes)).formats == {"layer.weight": title}
     by_class = {"a": group("Linear", 4), "b": group("Embedding", 8)}

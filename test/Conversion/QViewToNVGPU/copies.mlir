@@ -31,13 +31,14 @@ gpu.module @kernels {
     gpu.return
   }
 
-  // Each round waits for the threads that may still be in the one before.
+  // Each round waits for the threads that may still be in the one before. The fence
+  // covers global memory too, which they may have written; the simulator cannot tell.
   // CHECK-LABEL: @repeatedly
   // CHECK-COUNT-2: nvgpu.mbarrier.init
   // CHECK: nvvm.fence.proxy
   // CHECK: gpu.barrier
   // CHECK: scf.for
-  // CHECK-NEXT: nvvm.fence.proxy
+  // CHECK-NEXT: nvvm.fence.proxy {kind = #nvvm.proxy_kind<async>}
   // CHECK-NEXT: gpu.barrier
   // CHECK: nvgpu.mbarrier.try_wait.parity
   // CHECK: arith.xori

@@ -83,6 +83,23 @@ gpu.module @kernels {
 }
 
 // -----
+gpu.module @kernels {
+  gpu.func @created_in_a_loop_of_branches(%again: i1) kernel {
+    cf.br ^body
+    ^body:
+    // expected-error @+1 {{must run once, but stands in a loop}}
+    %b = qview.barrier_create : !qview.barrier
+    qview.barrier_commit %b
+    qview.barrier_wait %b
+    cf.br ^latch
+    ^latch:
+    cf.cond_br %again, ^body, ^exit
+    ^exit:
+    gpu.return
+  }
+}
+
+// -----
 !map = !qview.tensor_map<tiled, box = 2x32xi8>
 !tile = memref<2x32xi8, #gpu.address_space<workgroup>>
 gpu.module @kernels {

@@ -40,6 +40,31 @@ func.func @one_step_too_many(%w: !view, %n: index, %first: f16) -> f16 {
   return %total : f16
 }
 
+// A loop that does not run may have a position out of bounds, and its end may lie before
+// its start. Running it would show nothing, where LLVM moves the load back in.
+// CHECK-LABEL: @may_not_run
+// CHECK-SAME: %[[START:[a-z0-9]+]]: index, %[[END:[a-z0-9]+]]: index)
+// CHECK: %[[RUNS:.*]] = arith.cmpi slt, %[[START]], %[[END]]
+// CHECK-NEXT: scf.if %[[RUNS]]
+// CHECK-NEXT: qview.effective_scale
+// CHECK: %[[RUNS:.*]] = arith.cmpi ult, %[[START]], %[[END]]
+// CHECK-NEXT: scf.if %[[RUNS]]
+// CHECK-NEXT: qview.effective_scale
+func.func @may_not_run(%w: !view, %p: index, %first: f16, %start: index, %end: index) -> f16 {
+  %c1 = arith.constant 1 : index
+  %half = scf.for %i = %start to %end step %c1 iter_args(%sum = %first) -> f16 {
+    %x = qview.quantized_read %w[%p] : !view -> f16
+    %next = arith.addf %sum, %x : f16
+    scf.yield %next : f16
+  }
+  %total = scf.for unsigned %i = %start to %end step %c1 iter_args(%sum = %half) -> f16 {
+    %x = qview.quantized_read %w[%p] : !view -> f16
+    %next = arith.addf %sum, %x : f16
+    scf.yield %next : f16
+  }
+  return %total : f16
+}
+
 // CHECK-LABEL: @two_reads
 // CHECK: %[[WHOLE:.*]] = qview.with_scale
 // CHECK-COUNT-2: qview.quantized_read %[[WHOLE]]
