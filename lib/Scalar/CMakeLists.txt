@@ -1,1 +1,1 @@
-add_qview_library(QViewScalar Convert.cpp Element.cpp LINK QViewChip QViewUpstream)
+add_qview_library(QViewScalar Convert.cpp Element.cpp FloatFormat.cpp LINK QViewChip QViewUpstream)

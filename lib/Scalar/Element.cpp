@@ -6,9 +6,8 @@
 
 #include "QView/Scalar/Element.h"
 #include "QView/Chip/Chip.h"
+#include "QView/Scalar/FloatFormat.h"
 
-#include "llvm/ADT/APFloat.h"
-#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <numeric>
@@ -16,27 +15,13 @@
 using namespace llvm;
 using namespace qview;
 
-static const fltSemantics *findSemantics(StringRef name) {
-  return StringSwitch<const fltSemantics *>(name)
-      .Case("f32", &APFloat::IEEEsingle())
-      .Case("f16", &APFloat::IEEEhalf())
-      .Case("bf16", &APFloat::BFloat())
-      .Case("f64", &APFloat::IEEEdouble())
-      .Case("tf32", &APFloat::FloatTF32())
-      .Case("f4E2M1FN", &APFloat::Float4E2M1FN())
-      .Case("f6E2M3FN", &APFloat::Float6E2M3FN())
-      .Case("f6E3M2FN", &APFloat::Float6E3M2FN())
-      .Case("f8E4M3FN", &APFloat::Float8E4M3FN())
-      .Case("f8E5M2", &APFloat::Float8E5M2())
-      .Case("f8E8M0FNU", &APFloat::Float8E8M0FNU())
-      .Default(nullptr);
-}
-
 std::optional<Element> Element::parse(StringRef name) {
   if (name == "index")
     return Element{Kind::Signless, 64};
-  if (const fltSemantics *semantics = findSemantics(name))
-    return Element{Kind::Float, APFloat::getSizeInBits(*semantics), semantics};
+  for (const FloatFormat &format : allFloatFormats())
+    if (format.name == name)
+      return Element{Kind::Float, APFloat::getSizeInBits(format.semantics()),
+                     &format.semantics()};
 
   Element element;
   if (name.consume_front("si"))
@@ -77,9 +62,7 @@ Support Element::supportOn(const Chip &chip, Feature feature) const {
   case Feature::Conversion:
     if (!isNarrowFloat)
       return nativeIf(isTf32 ? chip.roundsToTf32() : bits >= 8);
-    return nativeIf(bits == 8 && semantics != &APFloat::Float8E8M0FNU()
-                        ? chip.convertsFp8()
-                        : chip.convertsMicroscaling());
+    return nativeIf(convertsPairs(chip, *semantics));
   case Feature::Arithmetic:
     if (isNarrowFloat)
       return Support::None;

@@ -11,12 +11,11 @@ from collections.abc import Iterable, Sequence
 
 from . import _checks
 from ._errors import ArgumentError
-from ._types import TYPES, name_of
+from ._types import FLOAT_CODES, TYPES, name_of
 
 MAX_RANK = 5
 
-_FLOATS = ("float4_e2m1fn", "float6_e2m3fn", "float6_e3m2fn", "float8_e4m3fn", "float8_e5m2")
-_ELEMENTS = (*_FLOATS, *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (2, 4, 8, 16)))
+_ELEMENTS = (*FLOAT_CODES, *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (2, 4, 8, 16)))
 _OFFSETS = ("float16", "bfloat16", "float32")
 _SCALES = ("float8_e8m0fnu", "float8_e4m3fn", *_OFFSETS)
 

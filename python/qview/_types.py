@@ -1,5 +1,6 @@
 """Element types, by the names that NumPy, ml_dtypes and torch share."""
 
+import re
 from typing import NamedTuple
 
 
@@ -26,6 +27,8 @@ TYPES = {
     "float4_e2m1fn": ElementType("f4E2M1FN", 4, 17),
 }
 
+#: The floats that a scheme's elements can be: FP4, FP6 and FP8, but for the unsigned E8M0.
+FLOAT_CODES = sorted(name for name in TYPES if re.fullmatch(r"float\d_\w+(?<!u)", name))
 NAMES_BY_MLIR = {type.mlir: name for name, type in TYPES.items()}
 
 

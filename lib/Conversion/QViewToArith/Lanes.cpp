@@ -7,6 +7,7 @@
 #include "Lanes.h"
 
 #include "QView/Conversion/QViewToArith.h"
+#include "QView/Scalar/FloatFormat.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -69,12 +70,13 @@ private:
     Value values = arith::MulFOp::create(
         b, arith::SIToFPOp::create(b, floatType(), significand), step);
 
-    if (isa<Float8E4M3FNType>(type))
-      values = where(equals(field(0, 7), 0x7F), real(NAN), values);
-    if (isa<Float8E5M2Type>(type))
-      values =
-          where(equals(exponent, 31),
-                where(equals(mantissa, 0), real(INFINITY), real(NAN)), values);
+    if (APFloat::semanticsHasNaN(type.getFloatSemantics())) {
+      Value isFinite = arith::CmpIOp::create(
+          b, arith::CmpIPredicate::ule, field(0, width - 1),
+          integer(getLargestCode(type.getFloatSemantics())));
+      values = where(isFinite, values,
+                     where(equals(mantissa, 0), real(INFINITY), real(NAN)));
+    }
     return where(equals(field(width - 1, 1), 1),
                  arith::NegFOp::create(b, values), values);
   }

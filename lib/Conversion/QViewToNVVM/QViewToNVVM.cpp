@@ -17,6 +17,7 @@
 #include "QView/Conversion/Passes.h"
 #include "QView/Conversion/QViewToArith.h"
 #include "QView/Dialect/IR/QViewOps.h"
+#include "QView/Scalar/FloatFormat.h"
 #include "Scaler.h"
 #include "Unpack.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -147,6 +148,13 @@ static SmallVector<Value> foldPowerOfTwo(RegisterBuilder &b, Codes &codes,
   return scales;
 }
 
+/// The recipes know the floats that PTX knows.
+static bool hasRecipes(Type element) {
+  if (auto real = dyn_cast<FloatType>(element))
+    return !findFloatFormat(real.getFloatSemantics())->ptxName.empty();
+  return element.getIntOrFloatBitWidth() <= 8;
+}
+
 /// The products of the codes and scales of `op`, rounded to `result`. Empty
 /// where no recipe beats the portable one.
 static SmallVector<Value> decodePairs(RegisterBuilder &b, DecodeOp op,
@@ -156,7 +164,7 @@ static SmallVector<Value> decodePairs(RegisterBuilder &b, DecodeOp op,
   if (op.getZeros())
     codes.zeros = &zeros.emplace(codesOf(b, op.getZeros()));
   codes.zeroBias = op.getZeroBiasAttr() ? op.getZeroBiasAttr().getInt() : 0;
-  if (codes.bits() > 8 || !subtractsZeros(codes))
+  if (!hasRecipes(codes.element) || !subtractsZeros(codes))
     return {};
   if (op.getTable()) {
     Scaler scaler(b, op.getScales(), codes.count, codes.element, result);
@@ -261,11 +269,9 @@ struct QViewToNVVMPass : qview::impl::QViewToNVVMPassBase<QViewToNVVMPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    const Chip *target = findChip(chip);
-    if (!target) {
-      emitError(getOperation()->getLoc(), describeUnknownChip(chip));
+    const Chip *target = findChipFor(getOperation(), chip);
+    if (!target)
       return signalPassFailure();
-    }
     RewritePatternSet patterns(&getContext());
     populateQViewToNVVMPatterns(patterns, *target);
     if (failed(applyDecodePatterns(getOperation(), std::move(patterns))))

@@ -6,13 +6,13 @@
 
 #include "RegisterBuilder.h"
 
+#include "QView/Scalar/FloatFormat.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
 
@@ -22,11 +22,8 @@ using qview::nvvm::RegisterBuilder;
 static VectorType pairType(Type element) { return VectorType::get(2, element); }
 
 bool RegisterBuilder::hasConversionFrom(Type type) const {
-  if (isa<Float8E4M3FNType, Float8E5M2Type>(type))
-    return chip.convertsFp8();
-  return isa<Float4E2M1FNType, Float6E2M3FNType, Float6E3M2FNType,
-             Float8E8M0FNUType>(type) &&
-         chip.convertsMicroscaling();
+  auto real = dyn_cast<FloatType>(type);
+  return real && convertsPairs(chip, real.getFloatSemantics());
 }
 
 Value RegisterBuilder::inlinePtx(const Twine &text, ValueRange words) {
@@ -196,19 +193,14 @@ Value RegisterBuilder::fma(Value x, Value y, Value addend) {
 // Split with `mov`, the word's upper parts are free operands in SASS.
 Value RegisterBuilder::convertNatively(Value bits, unsigned index, Type type) {
   Type half = isa<Float8E8M0FNUType>(type) ? getBF16Type() : getF16Type();
-  StringRef types =
-      llvm::TypeSwitch<Type, StringRef>(type)
-          .Case([](Float4E2M1FNType) { return "f16x2.e2m1x2"; })
-          .Case([](Float6E2M3FNType) { return "f16x2.e2m3x2"; })
-          .Case([](Float6E3M2FNType) { return "f16x2.e3m2x2"; })
-          .Case([](Float8E4M3FNType) { return "f16x2.e4m3x2"; })
-          .Case([](Float8E5M2Type) { return "f16x2.e5m2x2"; })
-          .Case([](Float8E8M0FNUType) { return "bf16x2.ue8m0x2"; });
-  StringRef split = isa<Float4E2M1FNType>(type)
+  StringRef name =
+      findFloatFormat(mlir::cast<FloatType>(type).getFloatSemantics())->ptxName;
+  StringRef split = type.getIntOrFloatBitWidth() == 4
                         ? ".reg .b8 c<4>; mov.b32 {c0, c1, c2, c3}, $1;"
                         : ".reg .b16 c<2>; mov.b32 {c0, c1}, $1;";
-  return asPair(inlinePtx("{ " + split + " cvt.rn." + types + " $0, c" +
-                              Twine(index) + "; }",
+  return asPair(inlinePtx("{ " + split + " cvt.rn." +
+                              (half.isF16() ? "f16x2." : "bf16x2.") + name +
+                              "x2 $0, c" + Twine(index) + "; }",
                           bits),
                 half);
 }

@@ -13,6 +13,7 @@
 #include "Converter.h"
 
 #include "QView/Conversion/UpstreamToQView.h"
+#include "QView/Scalar/FloatFormat.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -71,9 +72,11 @@ static Value widenPortably(LaneBuilder &b, Value bytes, Type type) {
       b.apply<ShLIOp>(b.apply<AndIOp>(code, signBit), 32 - format.width));
   Value value = b.apply<MulFOp>(b.asReal(bits),
                                 b.real(std::ldexp(1.0, f32Bias - format.bias)));
-  if (isa<Float8E4M3FNType>(type))
-    return b.where(equals(magnitude, 0x7F), b.real(NAN), value);
-  return value;
+  if (!APFloat::semanticsHasNaN(format.semantics))
+    return value;
+  Value isFinite = b.compare(CmpIPredicate::ule, magnitude,
+                             b.word(getLargestCode(format.semantics)));
+  return b.where(isFinite, value, b.asReal(b.apply<OrIOp>(bits, 0x7F800000)));
 }
 
 static Value narrowPortably(LaneBuilder &b, Value x, Type type) {
@@ -108,10 +111,8 @@ static Value narrowPortably(LaneBuilder &b, Value x, Type type) {
 //===----------------------------------------------------------------------===//
 
 static bool convertsNatively(const Chip *chip, Type type) {
-  if (!chip || isa<Float8E8M0FNUType>(type))
-    return false;
-  return type.getIntOrFloatBitWidth() == 8 ? chip->convertsFp8()
-                                           : chip->convertsMicroscaling();
+  return chip && !isa<Float8E8M0FNUType>(type) &&
+         convertsPairs(*chip, cast<FloatType>(type).getFloatSemantics());
 }
 
 /// Calls `convert` on each two lanes; it gives a vector of two.

@@ -6,6 +6,7 @@
 
 #include "QView/Dialect/IR/QViewOps.h"
 #include "QView/Scalar/Convert.h"
+#include "QView/Scalar/FloatFormat.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -14,19 +15,21 @@ using namespace qview;
 static bool isConvertible(Type type) {
   if (auto integer = dyn_cast<IntegerType>(type))
     return integer.getWidth() >= 1 && integer.getWidth() <= 128;
-  return isa<Float4E2M1FNType, Float6E2M3FNType, Float6E3M2FNType,
-             Float8E4M3FNType, Float8E5M2Type, Float8E8M0FNUType, Float16Type,
-             BFloat16Type, FloatTF32Type, Float32Type, Float64Type>(type);
+  auto real = dyn_cast<FloatType>(type);
+  return real && findFloatFormat(real.getFloatSemantics());
 }
 
 LogicalResult ConvertOp::verifyElements(ErrorEmitter emitError, Type from,
                                         Type to, Rounding rounding) {
-  for (Type type : {from, to})
-    if (!isConvertible(type))
-      return emitError() << "cannot convert " << type
-                         << "; use f4E2M1FN, f6E2M3FN, f6E3M2FN, f8E4M3FN, "
-                            "f8E5M2, f16, bf16, tf32, f32, f64 or an integer "
-                            "of up to 128 bits";
+  for (Type type : {from, to}) {
+    if (isConvertible(type))
+      continue;
+    InFlightDiagnostic error = emitError();
+    error << "cannot convert " << type << "; use ";
+    for (const FloatFormat &format : allFloatFormats())
+      error << format.name << ", ";
+    return error << "or an integer of up to 128 bits";
+  }
   if (from.isInteger() && to.isInteger())
     return emitError() << "needs a float on one side, got " << from << " to "
                        << to << "; use arith.extsi or arith.trunci";
@@ -82,9 +85,11 @@ static Attribute foldLane(ConvertOp op, Attribute lane) {
 }
 
 OpFoldResult ConvertOp::fold(FoldAdaptor adaptor) {
-  // The same type again is no copy for E5M2, whose infinities saturate.
-  if (getSource().getType() == getType() &&
-      !isa<Float8E5M2Type>(getElementTypeOrSelf(getType())))
+  // The same type again is no copy for FP8, whose infinities saturate.
+  auto real = dyn_cast<FloatType>(getElementTypeOrSelf(getType()));
+  bool saturates = real && real.getWidth() <= 8 &&
+                   APFloat::semanticsHasInf(real.getFloatSemantics());
+  if (getSource().getType() == getType() && !saturates)
     return getSource();
   if (isa_and_present<IntegerAttr, FloatAttr>(adaptor.getSource()))
     return foldLane(*this, adaptor.getSource());

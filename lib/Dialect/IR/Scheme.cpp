@@ -5,16 +5,19 @@
 //===----------------------------------------------------------------------===//
 
 #include "QView/Dialect/IR/QViewTypes.h"
+#include "QView/Scalar/FloatFormat.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
 using namespace qview;
 
 bool qview::isCodeType(Type type) {
+  if (auto real = dyn_cast<FloatType>(type)) {
+    const FloatFormat *format = findFloatFormat(real.getFloatSemantics());
+    return format && format->isCode();
+  }
   return type.isInteger(2) || type.isInteger(4) || type.isInteger(8) ||
-         type.isInteger(16) ||
-         isa<Float4E2M1FNType, Float6E2M3FNType, Float6E3M2FNType,
-             Float8E4M3FNType, Float8E5M2Type>(type);
+         type.isInteger(16);
 }
 
 bool qview::isScaleType(Type type) {
@@ -25,9 +28,12 @@ bool qview::isScaleType(Type type) {
 LogicalResult qview::verifyCodeType(ErrorEmitter emitError, Type type) {
   if (isCodeType(type))
     return success();
-  return emitError() << "unsupported element type " << type
-                     << "; use f4E2M1FN, f6E2M3FN, f6E3M2FN, f8E4M3FN, f8E5M2, "
-                        "si2, si4, si8, si16, ui2, ui4, ui8 or ui16";
+  InFlightDiagnostic error = emitError();
+  error << "unsupported element type " << type << "; use ";
+  for (const FloatFormat &format : allFloatFormats())
+    if (format.isCode())
+      error << format.name << ", ";
+  return error << "si2, si4, si8, si16, ui2, ui4, ui8 or ui16";
 }
 
 LogicalResult qview::verifyScaleType(ErrorEmitter emitError, Type type) {

@@ -22,7 +22,7 @@ WeightDecoder::WeightDecoder(Tile &tile)
   blocks = schedule.getDecodedColumns() / schedule.getSharedColumns();
   // Unscaled values must be within the range of f16.
   bool mayOverflow =
-      scheme.getStoresZeros() && isa<Float8E5M2Type>(scheme.getElementType());
+      scheme.getStoresZeros() && 2 * scheme.getDecodedRange().second > 65504;
   bool canWait = !scheme.getOffsetType() && !scheme.getFloatZeroType() &&
                  !scheme.getTable() && !mayOverflow &&
                  schedule.getBits() <= 8 &&
