@@ -12,6 +12,7 @@
 #include "QView/Target/Emit.h"
 #include "QView/Target/InlineDecode.h"
 #include "QView/Target/Iree.h"
+#include "QView/Target/Passes.h"
 #include "QView/Target/Registration.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
@@ -100,13 +101,16 @@ static LogicalResult writeHeader(StringRef source, StringRef name,
   passes.printAsTextualPipeline(printer);
 
   std::optional<qview::CompileOptions> options;
+  OpPassManager ignored(ModuleOp::getOperationName());
   SmallVector<StringRef> found;
   if (llvm::Regex("qview-lower-scalars[{]chip=([^ ]*) portable=(true|false)")
           .match(pipeline, &found)) {
     options = {.chip = found[1].str(), .portable = found[2] == "true"};
-  } else if (!passes.empty()) {
-    fail("--emit=cuda-header runs no passes; leave them out, or name a chip "
-         "with --qview-pipeline=chip=sm_90a");
+    qview::buildPipeline(ignored, *options);
+  }
+  if (passes.size() != ignored.size()) {
+    fail("--emit=cuda-header runs no passes; leave them out, and give "
+         "--qview-pipeline only 'chip' and 'portable'");
     return failure();
   }
   std::string header;
