@@ -1,6 +1,5 @@
 add_qview_library(QViewTarget
   AllocateShared.cpp
-  CheckInput.cpp
   ChooseMapParameters.cpp
   CompileKey.cpp
   Compiler.cpp
@@ -9,6 +8,10 @@ add_qview_library(QViewTarget
   FatalErrors.cpp
   GatherKernels.cpp
   InlineCalls.cpp
+  Input/CheckInput.cpp
+  Input/Instructions.cpp
+  Input/KeptHost.cpp
+  Input/Types.cpp
   KernelAbi.cpp
   LowerKernelAbi.cpp
   LowerLaunches.cpp

@@ -10,7 +10,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "KernelAbi.h"
-#include "QView/Conversion/Passes.h"
 #include "QView/Dialect/IR/QViewOps.h"
 #include "QView/Dialect/Transforms/IndexBuilder.h"
 #include "QView/Dialect/Transforms/MemRefPointers.h"
@@ -26,7 +25,6 @@
 #include "mlir/Pass/PassManager.h"
 
 namespace qview {
-#define GEN_PASS_DEF_EXPANDKEPTOPSPASS
 #define GEN_PASS_DEF_LOWERLAUNCHESPASS
 #include "QView/Target/Passes.h.inc"
 } // namespace qview
@@ -209,37 +207,6 @@ static LogicalResult removeViews(ModuleOp module) {
 }
 
 namespace {
-struct ExpandKeptOpsPass
-    : qview::impl::ExpandKeptOpsPassBase<ExpandKeptOpsPass> {
-  using Base::Base;
-
-  void getDependentDialects(DialectRegistry &registry) const override {
-    createQViewToGPUPass()->getDependentDialects(registry);
-  }
-
-  void runOnOperation() override {
-    // Meanwhile, a cast stands in for each read of a host's global.
-    SmallVector<std::pair<Operation *, Operation *>> hidden;
-    for (auto function : getOperation().getOps<FunctionOpInterface>())
-      function.walk([&](memref::GetGlobalOp op) {
-        ImplicitLocOpBuilder b(op.getLoc(), op);
-        Operation *cast =
-            UnrealizedConversionCastOp::create(b, op.getType(), ValueRange());
-        op->replaceAllUsesWith(cast);
-        op->remove();
-        hidden.emplace_back(op, cast);
-      });
-    OpPassManager passes(ModuleOp::getOperationName());
-    passes.addPass(createQViewToGPUPass({chip, cpAsync}));
-    if (failed(runPipeline(passes, getOperation())))
-      signalPassFailure();
-    for (auto [op, cast] : hidden) {
-      IRRewriter rewriter(cast);
-      rewriter.replaceOp(cast, rewriter.insert(op));
-    }
-  }
-};
-
 struct LowerLaunchesPass
     : qview::impl::LowerLaunchesPassBase<LowerLaunchesPass> {
   using Base::Base;

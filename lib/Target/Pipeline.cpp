@@ -36,8 +36,7 @@ static void addPlanningPasses(OpPassManager &passes,
     passes.addPass(createBufferizeFunctionsPass());
   passes.addPass(createCheckInputPass({chip, options.cpAsync, keepsHost}));
   allButKeptCode().addPass(createRaiseCastsPass());
-  passes.addPass(keepsHost ? createExpandKeptOpsPass({chip, options.cpAsync})
-                           : createQViewToGPUPass({chip, options.cpAsync}));
+  passes.addPass(createQViewToGPUPass({chip, options.cpAsync, keepsHost}));
   passes.addPass(createGatherKernelsPass());
   allButKeptCode().addPass(createInlineCallsPass());
   allButKeptCode().addPass(createSymbolDCEPass());

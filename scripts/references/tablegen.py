@@ -20,10 +20,11 @@ def run(generator: str, source: Path) -> str:
     text = subprocess.check_output(command, encoding="utf-8")
     text = re.sub(r"^(<!--|Effects:).*\n", "", text, flags=re.M)
     text = re.sub(r" \(::qview::\w+\)$", "", text, flags=re.M)
-    # For a type or an attribute this lists C++ parameters, which is not what the parser takes.
+    # For a type or an attribute these list C++ parameters, which is not what the parser takes.
     text = re.sub(
         r"Syntax:\n\n```\n([!#]qview\.\w+)<\n.*?```", r"Syntax: `\1<…>`", text, flags=re.S
     )
+    text = re.sub(r"#### Parameters:\n\n(\|.*\n)+", "", text)
     return re.sub(r"\n{3,}", "\n\n", text)
 
 

@@ -23,6 +23,12 @@ struct Chip {
   /// Shared memory that one block can have.
   int64_t maxSharedBytes = 0;
 
+  /// What later chips do not inherit.
+  bool hasWgmma = false;
+  bool hasTcgen05 = false;
+  /// Whether a copy to `shared::cluster` is a slow system call.
+  bool emulatesClusterCopies = false;
+
   /// For cost models: round figures of the best-known GPU with this chip. The
   /// rates are for one multiprocessor and one cycle.
   int64_t multiprocessors = 0;
@@ -39,9 +45,6 @@ struct Chip {
   /// `add`, `sub` and `mul` on bf16; earlier chips have only `fma`.
   bool hasBf16Arithmetic() const { return sm >= 90; }
   bool hasTma() const { return sm >= 90; }
-  /// Whether a copy to `shared::cluster` is a slow system call.
-  bool emulatesClusterCopies() const { return sm >= 120; }
-  bool hasWgmma() const { return sm == 90; }
 };
 
 /// The limits that all chips share.

@@ -7,7 +7,7 @@
 #ifndef QVIEW_CONVERSION_PASSES_TD
 #define QVIEW_CONVERSION_PASSES_TD
 
-include "QView/Chip/ChipOption.td"
+include "QView/Conversion/PassOptions.td"
 
 def RaiseCastsPass : Pass<"qview-raise-casts"> {
   let summary = "Turn arith's casts of FP4, FP6, FP8 and tf32 into qview.convert";
@@ -55,9 +55,10 @@ def QViewToGPUPass : Pass<"qview-to-gpu", "::mlir::ModuleOp"> {
   let description = [{
     The kernels are made of the thread-level ops that a user would write. Each op
     becomes a `qview.variants` with one region for each schedule that the chip and
-    the types allow.
+    the types allow. A constant that a host function reads becomes a workspace, which a
+    kernel fills; with `keep-host` it stays the host's own.
   }];
-  let options = [ChipOption, CpAsyncOption];
+  let options = [ChipOption, CpAsyncOption, KeepHostOption];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
     "::mlir::gpu::GPUDialect", "::mlir::LLVM::LLVMDialect",
@@ -83,6 +84,10 @@ def QViewToNVGPUPass : Pass<"qview-to-nvgpu"> {
 
 def QViewToArithPass : Pass<"qview-to-arith"> {
   let summary = "Lower decodes and encodes to portable arith and vector ops";
+  let description = [{
+    Follows [the definitions](../numerics.md) step by step, a lane at a time, and so runs on
+    any target.
+  }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
     "::mlir::vector::VectorDialect"
@@ -91,6 +96,10 @@ def QViewToArithPass : Pass<"qview-to-arith"> {
 
 def QViewToNVVMPass : Pass<"qview-to-nvvm"> {
   let summary = "Lower decodes to the fastest exact recipe for a chip";
+  let description = [{
+    The [recipes](../numerics.md#unpacking) give the bits of `--qview-to-arith`, whose code
+    is used for encodes, and for decodes that have none.
+  }];
   let options = [ChipOption];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",

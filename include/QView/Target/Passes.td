@@ -7,25 +7,30 @@
 #ifndef QVIEW_TARGET_PASSES_TD
 #define QVIEW_TARGET_PASSES_TD
 
-include "QView/Chip/ChipOption.td"
+include "QView/Conversion/PassOptions.td"
 
 def CheckInputPass : Pass<"qview-check-input", "::mlir::ModuleOp"> {
   let summary = "Refuse what cannot become PTX for the chip";
   let description = [{
     Runs first, while each op still has the user's location and nothing is folded.
   }];
-  let options = [
-    ChipOption, CpAsyncOption,
-    Option<"keepHost", "keep-host", "bool", "false", "The host compiles its own code">
-  ];
+  let options = [ChipOption, CpAsyncOption, KeepHostOption];
 }
 
 def GatherKernelsPass : Pass<"qview-gather-kernels", "::mlir::ModuleOp"> {
   let summary = "Merge all gpu.modules into one, whose only public symbols are kernels";
+  let description = [{
+    Kernels keep their names, so two of one name are an error. Other symbols are renamed
+    where they clash, and launches follow their kernels.
+  }];
 }
 
 def InlineCallsPass : Pass<"qview-inline-calls"> {
   let summary = "Inline every func.call, so that later passes see whole kernels";
+  let description = [{
+    Unlike upstream's inliner, it also takes the calls that stand directly in a `gpu.func`.
+    Recursion is an error.
+  }];
   let dependentDialects = ["::mlir::scf::SCFDialect"];
 }
 
@@ -62,18 +67,14 @@ def WriteManifestPass : Pass<"qview-write-manifest", "::mlir::ModuleOp"> {
 
 def LowerKernelAbiPass : Pass<"qview-lower-kernel-abi", "::mlir::gpu::GPUModuleOp"> {
   let summary = "Give kernels the parameters that the manifest lists";
+  let description = [{
+    Each argument becomes the pointers, extents and strides of the
+    [calling convention](../language.md#kernel-parameters). Run `--qview-expand-views` first.
+  }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
     "::mlir::memref::MemRefDialect", "::mlir::NVVM::NVVMDialect"
   ];
-}
-
-def ExpandKeptOpsPass : Pass<"qview-expand-kept-ops", "::mlir::ModuleOp"> {
-  let summary = "Run --qview-to-gpu for a host that compiles its own code";
-  let description = [{
-    Such a host's globals are its own, so they do not become workspaces as a plan's do.
-  }];
-  let options = [ChipOption, CpAsyncOption];
 }
 
 def LowerLaunchesPass : Pass<"qview-lower-launches", "::mlir::ModuleOp"> {
@@ -91,6 +92,10 @@ def LowerLaunchesPass : Pass<"qview-lower-launches", "::mlir::ModuleOp"> {
 
 def SimplifyVectorsPass : Pass<"qview-simplify-vectors"> {
   let summary = "Rewrite vector ops into those that convert to LLVM directly";
+  let description = [{
+    Upstream does this inside `convert-vector-to-llvm`, which does not know the GPU's memory
+    spaces. Subgroup reductions, rounded divisions and `math.clampf` are expanded too.
+  }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
     "::mlir::scf::SCFDialect", "::mlir::ub::UBDialect", "::mlir::vector::VectorDialect"
@@ -99,6 +104,9 @@ def SimplifyVectorsPass : Pass<"qview-simplify-vectors"> {
 
 def SealModulePass : Pass<"qview-seal-module", "::mlir::gpu::GPUModuleOp"> {
   let summary = "Check that only LLVM and NVVM ops remain, and attach the target";
+  let description = [{
+    The target names the chip, and the PTX version that QView's instructions need on it.
+  }];
   let options = [ChipOption];
   let dependentDialects = ["::mlir::NVVM::NVVMDialect"];
 }

@@ -33,8 +33,8 @@ struct QViewToGPUPass : qview::impl::QViewToGPUPassBase<QViewToGPUPass> {
     SmallVector<Operation *> ops;
     for (auto function : getOperation().getOps<func::FuncOp>())
       function.walk([&](Operation *op) {
-        if (isa<DequantizeOp, MatmulOp, QuantizeOp, RepackOp,
-                memref::GetGlobalOp>(op))
+        if (isa<DequantizeOp, MatmulOp, QuantizeOp, RepackOp>(op) ||
+            (isa<memref::GetGlobalOp>(op) && !keepHost))
           ops.push_back(op);
       });
     if (ops.empty())

@@ -70,7 +70,7 @@ void TileCopy::loadWithTma(const Chip &chip, Mbarrier barrier) {
   NVVM::MBarrierExpectTxOp::create(b, pointer,
                                    b.toInteger(map.getCopyBytes(), 32));
   // Nor can nvgpu ask for the copy that stays within the block.
-  bool staysInBlock = chip.emulatesClusterCopies();
+  bool staysInBlock = chip.emulatesClusterCopies;
   if (suitsNvgpu(map) && !staysInBlock) {
     nvgpu::TmaAsyncLoadOp::create(
         b, tile, barrier.group, descriptor, getClamped(*this), barrier.index,

@@ -94,7 +94,7 @@ static std::string findObstacle(MatmulOp op, const Schedule &schedule,
            "layouts and with blocks of a multiple of 8 columns";
   if (schedule.kind == Mma)
     return "";
-  if (!chip.hasWgmma() || !usesTma)
+  if (!chip.hasWgmma || !usesTma)
     return "it needs sm_90a, and no option 'cp-async'";
   if (schedule.getLaneBytes() != 2 || schedule.getBits() > 8 || op.getTokens())
     return "it needs f16 or bf16, codes of at most 8 bits, and no 'tokens'";

@@ -1,11 +1,11 @@
-//===- ChipOption.td - The option that names a chip --------*- tablegen -*-===//
+//===- PassOptions.td - Options that passes share ----------*- tablegen -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef QVIEW_CHIP_CHIPOPTION_TD
-#define QVIEW_CHIP_CHIPOPTION_TD
+#ifndef QVIEW_CONVERSION_PASSOPTIONS_TD
+#define QVIEW_CONVERSION_PASSOPTIONS_TD
 
 include "mlir/Pass/PassBase.td"
 
@@ -15,4 +15,7 @@ def ChipOption : Option<"chip", "chip", "std::string", [{"sm_90a"}],
 def CpAsyncOption : Option<"cpAsync", "cp-async", "bool", "false",
                            "Copy tiles with cp.async and plain stores, not TMA">;
 
-#endif // QVIEW_CHIP_CHIPOPTION_TD
+def KeepHostOption : Option<"keepHost", "keep-host", "bool", "false",
+                            "The host compiles its own code">;
+
+#endif // QVIEW_CONVERSION_PASSOPTIONS_TD
