@@ -65,7 +65,7 @@ class Sample:
 
     def measure_qview(self, chip: str, portable: bool = False) -> sass.Counts:
         tensor, fmt = self.tensor, self.tensor.format
-        scheme = qview.Scheme(fmt.element, fmt.block, fmt.scale, fmt.global_op)
+        scheme = qview.Scheme(fmt.element, fmt.block, fmt.scale, global_op=fmt.global_op)
         source = READ.replace("RESULT", RESULTS[self.result]).replace("SCHEME", scheme.mlir)
         kernel = qview.compile(source, chip, portable=portable)
         weights = qview.QuantizedTensor(

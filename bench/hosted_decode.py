@@ -43,7 +43,7 @@ def main() -> None:
     print("| Format | Result | `qview.triton` | Pure Triton | Ratio | Target | CUDA header |")
     print("|---|---|--:|--:|--:|---|--:|")
     for title, (fmt, _) in CASES.items():
-        scheme = qview.Scheme(fmt.element, fmt.block, fmt.scale, fmt.global_op)
+        scheme = qview.Scheme(fmt.element, fmt.block, fmt.scale, global_op=fmt.global_op)
         for result, name in RESULTS.items():
             sample = Sample.of(fmt, result)
             ours, pure = (

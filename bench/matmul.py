@@ -27,7 +27,7 @@ func.func @linear(%x: !matrix, %w: {view}, %y: !matrix) {{
 
 def make_weights(format: Format) -> tuple[oracle.Tensor, qview.QuantizedTensor]:
     random = np.random.default_rng(0)
-    scheme = qview.Scheme(format.element, format.block, format.scale, format.global_op)
+    scheme = qview.Scheme(format.element, format.block, format.scale, global_op=format.global_op)
     w = qview.quantize(random.normal(size=(ROWS, COLUMNS)).astype(np.float32), scheme)
     codes, blocks = oracle.unpack(w.values, format.bits, COLUMNS), format.scale_shape(w.shape)
     zeros = None if w.zeros is None else oracle.unpack(w.zeros, format.bits, blocks[1])

@@ -1,7 +1,7 @@
 """Quantized tensors, read by kernels that are compiled for their format."""
 
-import importlib
-from typing import TYPE_CHECKING
+import importlib as _importlib
+import typing as _typing
 
 from . import _runtime
 from ._device import Device, device
@@ -35,6 +35,7 @@ __all__ = [
     "Error",
     "Kernel",
     "Key",
+    "Limits",
     "Packing",
     "QuantizedTensor",
     "Report",
@@ -42,6 +43,7 @@ __all__ = [
     "Scheme",
     "Simulation",
     "SimulationError",
+    "Support",
     "TensorMap",
     "Traffic",
     "autotune",
@@ -58,12 +60,12 @@ __all__ = [
     "tf32",
 ]
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from ._autotune import autotune
     from ._checkpoints.checkpoint import Checkpoint
     from ._checkpoints.loading import load
     from ._checkpoints.writing.save import save
-    from ._elements import Element, e2m3, e3m2, tf32
+    from ._elements import Element, Limits, Support, e2m3, e3m2, tf32
     from ._linear import linear
     from ._packing import Packing
     from ._quantize import quantize
@@ -71,7 +73,9 @@ if TYPE_CHECKING:
     from ._tensor_map import TensorMap
 else:
     # These need NumPy, which takes longer to import than a kernel takes to compile.
-    _LAZY = dict.fromkeys(("Element", "e2m3", "e3m2", "tf32"), "._elements") | {
+    _LAZY = dict.fromkeys(
+        ("Element", "Limits", "Support", "e2m3", "e3m2", "tf32"), "._elements"
+    ) | {
         "autotune": "._autotune",
         "Checkpoint": "._checkpoints.checkpoint",
         "linear": "._linear",
@@ -86,8 +90,8 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module 'qview' has no attribute {name!r}")
-        globals()[name] = getattr(importlib.import_module(_LAZY[name], __name__), name)
+        globals()[name] = getattr(_importlib.import_module(_LAZY[name], __name__), name)
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_LAZY})
+        return sorted({*__all__, "__version__"})

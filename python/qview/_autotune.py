@@ -60,7 +60,7 @@ def _list(count: int) -> Iterator[Schedule]:
     for tokens in sorted({fitting, max(8, fitting // 2)}):
         for kind, rows in ("mma", 64), ("mma", 128), ("mma", 256), ("wgmma", 128), ("direct", 128):
             for splits in None, 1, 2, 4, 8:
-                yield Schedule(kind, tokens, rows, splits=splits)
+                yield Schedule(kind, tokens, rows=rows, splits=splits)
 
 
 def _time(gpu: int, call: Callable[[], object]) -> float:

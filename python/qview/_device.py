@@ -1,12 +1,15 @@
 """Where kernels run."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from . import _runtime
 
 
-class Device(NamedTuple):
+@dataclass(frozen=True)
+class Device:
     """A GPU or the simulator, from `qview.device`."""
+
+    __module__ = "qview"
 
     #: "sim" or "cuda:N".
     name: str

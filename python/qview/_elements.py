@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import ml_dtypes
 import numpy as np
@@ -27,8 +27,11 @@ def _as_array(what: str, numbers: npt.ArrayLike, dtype: type) -> npt.NDArray[Any
         raise ArgumentError(f"{what}: {error}") from None
 
 
-class Support(NamedTuple):
-    """Each is "native", "emulated" or "none"."""
+@dataclass(frozen=True)
+class Support:
+    """What a chip does with an element type. Each is "native", "emulated" or "none"."""
+
+    __module__ = "qview"
 
     conversion: str
     arithmetic: str
@@ -38,6 +41,8 @@ class Support(NamedTuple):
 @dataclass(frozen=True)
 class Limits:
     """Of a float type, under the names and rules of C's `float.h`."""
+
+    __module__ = "qview"
 
     max: float
     min: float
@@ -91,14 +96,12 @@ class Element:
         return codes, size
 
     def support(self, chip: str) -> Support:
-        """Gives `conversion`, `arithmetic` and `tensor_map`: "native", "emulated" or "none"."""
-        return Support(
-            *(_LEVELS[level] for level in self._describe(_checks.text("chip", chip))[4:])
-        )
+        levels = self._describe(_checks.text("chip", chip))[4:]
+        return Support(*(_LEVELS[level] for level in levels))
 
     @property
     def limits(self) -> Limits:
-        """Of a float type: `max`, `smallest_normal`, `epsilon` and the rest of C's `float.h`."""
+        """Only a float type has them."""
         floats = [name for name in _NAMES if "float" in name or name == "tf32"]
         is_tf32 = _checks.one_of("a type with limits", self.name, floats) == "tf32"
         dtype = _arrays.numpy_dtype("float32" if is_tf32 else self.name)

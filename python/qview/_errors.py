@@ -1,11 +1,14 @@
 """The exceptions that QView raises, and what they carry."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 
-class Diagnostic(NamedTuple):
+@dataclass(frozen=True)
+class Diagnostic:
     """One error of the compiler. The line and column count from 1, and are 0 if unknown."""
+
+    __module__ = "qview"
 
     message: str
     file: str
@@ -13,8 +16,11 @@ class Diagnostic(NamedTuple):
     column: int
 
 
-class Report(NamedTuple):
+@dataclass(frozen=True)
+class Report:
     """One finding of the simulator. Lines count from 1, and are 0 if unknown."""
+
+    __module__ = "qview"
 
     kind: str
     message: str
@@ -56,8 +62,11 @@ class CompileError(Error):
 
     def __init__(self, message: str, diagnostics: Sequence[Diagnostic] = ()) -> None:
         super().__init__(message)
-        self.diagnostics = tuple(diagnostics)
-        _, self.file, self.line, self.column = diagnostics[0] if diagnostics else ("", "", 0, 0)
+        self.diagnostics: tuple[Diagnostic, ...] = tuple(diagnostics)
+        first = diagnostics[0] if diagnostics else Diagnostic(message, "", 0, 0)
+        self.file: str = first.file
+        self.line: int = first.line
+        self.column: int = first.column
 
 
 class SimulationError(Error):
@@ -67,9 +76,9 @@ class SimulationError(Error):
 
     def __init__(self, message: str, report: Report) -> None:
         super().__init__(message)
-        self.report = report
-        self.kind = report.kind
-        self.ptx_line = report.ptx_line
+        self.report: Report = report
+        self.kind: str = report.kind
+        self.ptx_line: int = report.ptx_line
 
     def __reduce__(self) -> tuple[object, ...]:
         return SimulationError, (str(self), self.report)

@@ -16,7 +16,7 @@ _LONGEST_STATIC_STRIDE = 256
 Digit = int | tuple[int, int]
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, repr=False)
 class Packing:
     """The first bit of each entry, as `offset` plus a sum of digits times strides in bits.
 
@@ -27,8 +27,8 @@ class Packing:
     __module__ = "qview"
 
     #: An extent and a stride for each digit. The last digit of an axis has the extent 0.
-    axes: tuple[tuple[tuple[int, ...], ...], ...]
-    offset: int
+    _digits: tuple[tuple[tuple[int, ...], ...], ...]
+    _offset: int
 
     def __init__(self, *axes: Sequence[Digit] | int, offset: int = 0) -> None:
         def digits(axis: Sequence[Digit] | int) -> tuple[tuple[int, ...], ...]:
@@ -38,11 +38,11 @@ class Packing:
                 _checks.integer("a digit's extent", extent, 1)
             return (*pairs, (0, _checks.integer("an axis's last stride", last, 0)))
 
-        object.__setattr__(self, "axes", tuple(map(digits, axes)))
-        object.__setattr__(self, "offset", _checks.integer("offset", offset, 0))
+        object.__setattr__(self, "_digits", tuple(map(digits, axes)))
+        object.__setattr__(self, "_offset", _checks.integer("offset", offset, 0))
 
     @staticmethod
-    def along(axis: int, shape: Sequence[int], bits: int, word_bits: int = 32) -> Packing:
+    def along(axis: int, shape: Sequence[int], bits: int, *, word_bits: int = 32) -> Packing:
         """Words that each hold neighbours on `axis`, lowest bits first, in a row-major array."""
         extents = list(_checks.integers("shape", shape, low=0))
         axis = _checks.integer("axis", axis, -len(extents), len(extents) - 1) % len(extents)
@@ -55,6 +55,9 @@ class Packing:
         axes[axis].insert(0, (count, bits))
         return Packing(*axes)
 
+    def __repr__(self) -> str:
+        return f"Packing({', '.join(str(spelled(d)) for d in self._digits)}, offset={self._offset})"
+
 
 @dataclass(frozen=True)
 class Fragments:
@@ -66,24 +69,30 @@ class Fragments:
         _checks.one_of("dtype", self.half, ("float16", "bfloat16"))
 
 
+def spelled(digits: Sequence[Sequence[int]]) -> list[Digit]:
+    """An axis's digits as `Packing` takes them."""
+    *inner, (_, last) = digits
+    return [*((extent, stride) for extent, stride in inner), last]
+
+
 def as_layout(packing: Packing | Fragments, part: str, rank: int) -> Layout:
     if isinstance(packing, Fragments):
         if part != "values" or rank < 2:
             raise ArgumentError(f"expected values of two axes or more to repack, got {rank}")
         text = f"#qview.fragments<{mlir_name(packing.half)}>"
         return Layout(text, (), None, text)
-    if len(packing.axes) != rank:
-        raise ArgumentError(f"packing: expected {rank} axes for {part}, got {len(packing.axes)}")
+    if len(packing._digits) != rank:
+        raise ArgumentError(f"packing: expected {rank} axes for {part}, got {len(packing._digits)}")
 
     def spell(extent: int, stride: int) -> str:
         is_static = stride <= _LONGEST_STATIC_STRIDE
         text = str(stride) if is_static else f"?*{math.gcd(stride, 128)}"
         return f"{extent}: {text}" if extent else text
 
-    lists = [f"[{', '.join(spell(*digit) for digit in axis)}]" for axis in packing.axes]
-    numbers = (*(n for axis in packing.axes for digit in axis for n in digit), packing.offset)
+    lists = [f"[{', '.join(spell(*digit) for digit in axis)}]" for axis in packing._digits]
+    numbers = (*(n for axis in packing._digits for digit in axis for n in digit), packing._offset)
     return Layout(
-        part, numbers, None, f"#qview.digits<{', '.join(lists)}, offset {packing.offset}>"
+        part, numbers, None, f"#qview.digits<{', '.join(lists)}, offset {packing._offset}>"
     )
 
 
@@ -96,7 +105,7 @@ def count_fragment_bytes(shape: tuple[int, ...], bits: int) -> int:
 
 def _used_digits(packing: Packing, shape: tuple[int, ...]) -> Iterator[tuple[int, int]]:
     """Each digit's stride, and how many values it takes within `shape`."""
-    for digits, rest in zip(packing.axes, shape, strict=False):
+    for digits, rest in zip(packing._digits, shape, strict=False):
         for extent, stride in digits:
             yield stride, min(rest, extent or rest)
             rest = -(-rest // (extent or 1))
@@ -105,7 +114,7 @@ def _used_digits(packing: Packing, shape: tuple[int, ...]) -> Iterator[tuple[int
 def count_bytes(packing: Packing, shape: tuple[int, ...], bits: int) -> int:
     """Enough for every entry, in whole 32-bit words."""
     last = sum(max(stride, 0) * (count - 1) for stride, count in _used_digits(packing, shape))
-    return 0 if 0 in shape else -(-(packing.offset + last + bits) // 32) * 4
+    return 0 if 0 in shape else -(-(packing._offset + last + bits) // 32) * 4
 
 
 def check_disjoint(packing: Packing, part: str, shape: tuple[int, ...], bits: int) -> None:

@@ -12,7 +12,7 @@ from ._errors import ArgumentError
 from ._kernel import Kernel, compile, default_chip
 from ._packing import Packing, check_disjoint, count_bytes
 from ._parts import to_float32
-from ._scheme import Scheme, packed_shape, resolve, scales_shape
+from ._scheme import Scheme, is_symmetric, packed_shape, resolve, scales_shape
 from ._tensor import QuantizedTensor, memref_type, packings_of
 from ._types import TYPES
 
@@ -112,7 +112,7 @@ def _for_chosen_scales(scheme: Scheme, has_other_parts: bool) -> Scheme:
             "scales: expected a QuantizedTensor, since quantized ones are not chosen"
         )
     # Unsigned codes can stand for negative values only with a zero point.
-    if scheme.element.startswith("uint") and scheme.is_symmetric:
+    if scheme.element.startswith("uint") and is_symmetric(scheme):
         return dataclasses.replace(scheme, stores_zeros=True)
     return scheme
 

@@ -1,7 +1,5 @@
 """How a matmul's work is split: the Python side of `#qview.schedule`."""
 
-from __future__ import annotations
-
 import dataclasses
 import re
 
@@ -23,6 +21,7 @@ class Schedule:
 
     kind: str
     tokens: int | None = None
+    _: dataclasses.KW_ONLY
     rows: int | None = None
     stages: int | None = None
     splits: int | None = None

@@ -47,8 +47,8 @@ class Scheme:
         element: object,
         block: int | Sequence[int | None] | None = None,
         scale: object = "float32",
-        global_op: str | None = None,
         *,
+        global_op: str | None = None,
         stores_zeros: bool = False,
         zero_bias: int = 0,
         offset: object = None,
@@ -82,11 +82,6 @@ class Scheme:
     def named(name: str) -> Scheme:
         """The scheme of a standard format, such as "mxfp4" or "nvfp4"."""
         return _NAMED[_checks.one_of("scheme", name, _NAMED)]
-
-    @property
-    def is_symmetric(self) -> bool:
-        """Whether a value is just its code times a scale."""
-        return not (self.stores_zeros or self.zero_bias or self.offset or self.table)
 
     @property
     def mlir(self) -> str:
@@ -145,7 +140,7 @@ _NAMED = {
     "mxfp6_e3m2": Scheme("float6_e3m2fn", 32, "float8_e8m0fnu"),
     "mxfp8_e4m3": Scheme("float8_e4m3fn", 32, "float8_e8m0fnu"),
     "mxfp8_e5m2": Scheme("float8_e5m2", 32, "float8_e8m0fnu"),
-    "nvfp4": Scheme("float4_e2m1fn", 16, "float8_e4m3fn", "mul"),
+    "nvfp4": Scheme("float4_e2m1fn", 16, "float8_e4m3fn", global_op="mul"),
 }
 
 
@@ -158,6 +153,11 @@ def resolve(scheme: Scheme | str, has_global_scale: bool, has_zeros: bool) -> Sc
     if has_zeros and not scheme.stores_zeros:
         scheme = dataclasses.replace(scheme, stores_zeros=True)
     return scheme
+
+
+def is_symmetric(scheme: Scheme) -> bool:
+    """Whether a value is just its code times a scale."""
+    return not (scheme.stores_zeros or scheme.zero_bias or scheme.offset or scheme.table)
 
 
 def block_extents(scheme: Scheme, shape: tuple[int, ...]) -> tuple[int | None, ...]:

@@ -60,12 +60,12 @@ def copy_box(
         columns = slice(box[-1].start * bits // 8, _row_bytes(box[-1].stop, bits))
         return data.reshape(*shape[:-1], -1)[(*_slices(box[:-1]), columns)].copy(), None
     packing = packing or dense_packing(shape, bits)
-    shared = [digits == ((0, 0),) for digits in packing.axes]
+    shared = [digits == ((0, 0),) for digits in packing._digits]
     kept = tuple(part[:1] if same else part for part, same in zip(box, shared, strict=True))
     result = _gather(data, packing, bits, kept)
     if kept == box:
         return result, None
-    dense = dense_packing(tuple(map(len, kept)), bits).axes
+    dense = dense_packing(tuple(map(len, kept)), bits)._digits
     strides = (0 if same else axis[0][1] for axis, same in zip(dense, shared, strict=True))
     return result, Packing(*strides)
 
@@ -80,11 +80,11 @@ def _addresses(digits: tuple[tuple[int, ...], ...], part: range) -> Addresses:
 
 
 def _gather(data: Bytes, packing: Packing, bits: int, box: Box) -> Bytes:
-    leading = map(_addresses, packing.axes[:-1], box[:-1])
-    rows = functools.reduce(np.add.outer, leading, np.array([packing.offset])).reshape(-1, 1)
+    leading = map(_addresses, packing._digits[:-1], box[:-1])
+    rows = functools.reduce(np.add.outer, leading, np.array([packing._offset])).reshape(-1, 1)
     result = np.empty((len(rows), _row_bytes(len(box[-1]), bits)), np.uint8)
     for start in range(0, len(box[-1]), _CHUNK):
-        columns = _addresses(packing.axes[-1], box[-1][start : start + _CHUNK])
+        columns = _addresses(packing._digits[-1], box[-1][start : start + _CHUNK])
         first, end = rows.min() + columns.min(), rows.max() + columns.max() + bits
         if first < 0 or end > 8 * data.size:
             raise ArgumentError(

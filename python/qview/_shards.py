@@ -13,7 +13,7 @@ import numpy as np
 from . import _arrays, _checks
 from ._errors import ArgumentError
 from ._layouts import Layout, Shape
-from ._packing import Digit, Fragments, Packing
+from ._packing import Fragments, Packing, spelled
 from ._scheme import block_extents, scales_shape
 from ._shard_buffers import Box, as_bytes, copy_box, copy_tiles, dense_packing, tile_of
 from ._tensor import QuantizedTensor
@@ -89,14 +89,13 @@ def _with_rows(w: QuantizedTensor) -> QuantizedTensor:
     for part, (dtype, flat) in _parts(w).items():
         packing = w._packings.get(part) or dense_packing(flat, TYPES[dtype].bits)
         assert isinstance(packing, Packing)
-        *digits, (_, stride) = packing.axes[0]
+        *digits, (_, stride) = packing._digits[0]
         length = shape[-1] if part == "values" else shape[-1] // extent
         steps, rest = divmod(length, math.prod(digit[0] for digit in digits))
         if rest:
             return w
         rows = [steps * stride * math.prod(shape[later:-1]) for later in range(1, len(shape))]
-        row: list[Digit] = [*((count, step) for count, step in digits), stride]
-        packings[part] = Packing(*rows, row, offset=packing.offset)
+        packings[part] = Packing(*rows, spelled(packing._digits[0]), offset=packing._offset)
     return QuantizedTensor(
         w.values,
         w.scales,

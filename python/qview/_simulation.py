@@ -5,7 +5,8 @@ import contextvars
 import functools
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from . import _checks, _runtime
 from ._errors import ArgumentError, Report
@@ -13,8 +14,11 @@ from ._errors import ArgumentError, Report
 Sizes = int | Sequence[int]
 
 
-class Traffic(NamedTuple):
+@dataclass(frozen=True)
+class Traffic:
     """The global-memory traffic of one PTX line, one way, on one buffer."""
+
+    __module__ = "qview"
 
     ptx_line: int
     buffer: str
@@ -26,8 +30,11 @@ class Traffic(NamedTuple):
     worst_used_bytes: int
 
 
-class Counters(NamedTuple):
+@dataclass(frozen=True)
+class Counters:
     """What the simulator counted in one kernel; see docs/simulator.md."""
+
+    __module__ = "qview"
 
     instructions: dict[str, int]
     global_traffic: list[Traffic]
@@ -37,8 +44,11 @@ class Counters(NamedTuple):
     matrix_operations: int
 
 
-class Simulation(NamedTuple):
+@dataclass(frozen=True)
+class Simulation:
     """What one kernel did."""
+
+    __module__ = "qview"
 
     kernel: str
     grid: tuple[int, ...]

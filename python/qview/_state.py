@@ -6,7 +6,7 @@ from typing import Any
 from . import _checks, _layouts
 from ._arrays import Array
 from ._errors import ArgumentError
-from ._packing import Fragments, Packing
+from ._packing import Fragments, Packing, spelled
 from ._scheme import Scheme
 from ._tensor import QuantizedTensor
 
@@ -28,7 +28,7 @@ def flatten(w: QuantizedTensor) -> tuple[Description, dict[str, Array]]:
         elif part is not None:
             arrays[name] = part
     if w._packings:
-        description["packing"] = {part: dict(vars(p)) for part, p in w._packings.items()}
+        description["packing"] = {part: _describe_packing(p) for part, p in w._packings.items()}
     for place, layout in enumerate(w._chain):
         description.setdefault("layouts", []).append([layout.kind, *layout.numbers])
         if layout.indices is not None:
@@ -67,11 +67,16 @@ def _build_scheme(fields: Description) -> Scheme:
     return Scheme(**fields)
 
 
+def _describe_packing(packing: Packing | Fragments) -> Description:
+    if isinstance(packing, Fragments):
+        return {"half": packing.half}
+    return {"axes": packing._digits, "offset": packing._offset}
+
+
 def _build_packing(fields: Description) -> Packing | Fragments:
     if "half" in fields:
         return Fragments(fields["half"])
-    axes = ([*digits[:-1], digits[-1][1]] for digits in fields["axes"])
-    return Packing(*axes, offset=fields["offset"])
+    return Packing(*map(spelled, fields["axes"]), offset=fields["offset"])
 
 
 def _build(description: Description, arrays: Mapping[str, Array]) -> QuantizedTensor:

@@ -15,7 +15,7 @@ from ._arrays import Array
 from ._errors import ArgumentError
 from ._kernel import Kernel, compile, default_chip
 from ._packing import Fragments, Packing, as_layout, count_fragment_bytes
-from ._scheme import Scheme, block_extents, packed_shape, resolve, scales_shape
+from ._scheme import Scheme, block_extents, is_symmetric, packed_shape, resolve, scales_shape
 from ._types import TYPES, mlir_name, name_of
 
 _RESULTS = ("float16", "bfloat16", "float32", "float64", "tf32")
@@ -126,7 +126,7 @@ class QuantizedTensor:
             self._scales if is_nested else None,
             layouts,
         )
-        is_plain = scheme.is_symmetric and not is_nested and not layouts
+        is_plain = is_symmetric(scheme) and not is_nested and not layouts
         in_register = isinstance(self._global_scale, float)
         global_scale = self._global_scale
         if in_register:
@@ -249,7 +249,7 @@ class QuantizedTensor:
         self, shape: tuple[int, ...], packing: dict[str, Packing | Fragments], device: str | None
     ) -> QuantizedTensor:
         stored = self._packings.get("values")
-        if isinstance(stored, Packing) and any(axis[-1] == (0, 0) for axis in stored.axes):
+        if isinstance(stored, Packing) and any(axis[-1] == (0, 0) for axis in stored._digits):
             raise ArgumentError(
                 "expected codes that each belong to one block, got some that an index assigns to"
                 " blocks, as act-order does; `linear` takes them as they are"

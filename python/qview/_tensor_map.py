@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -32,13 +31,12 @@ class TensorMap:
         array: Array,
         box: Sequence[int] | None,
         window: Window | None,
-        *,
-        swizzle: int = 0,
-        element_strides: Sequence[int] | None = None,
-        fill: str = "zero",
-        interleave: int = 0,
-        l2_promotion: int = 128,
-        tf32: bool = False,
+        swizzle: int,
+        element_strides: Sequence[int] | None,
+        fill: str,
+        interleave: int,
+        l2_promotion: int,
+        tf32: bool,
     ) -> None:
         found = _arrays.describe("array", array)
         rank = len(found.shape)
@@ -81,9 +79,20 @@ class TensorMap:
         _runtime.check_tensor_map(self)
 
     @classmethod
-    def tiled(cls, array: Array, box: Sequence[int], **options: Any) -> TensorMap:
+    def tiled(
+        cls,
+        array: Array,
+        box: Sequence[int],
+        *,
+        swizzle: int = 0,
+        element_strides: Sequence[int] | None = None,
+        fill: str = "zero",
+        interleave: int = 0,
+        l2_promotion: int = 128,
+        tf32: bool = False,
+    ) -> TensorMap:
         """Copies move a `box` of elements."""
-        return cls(array, box, None, **options)
+        return cls(array, box, None, swizzle, element_strides, fill, interleave, l2_promotion, tf32)
 
     @classmethod
     def im2col(
@@ -93,13 +102,22 @@ class TensorMap:
         upper: Sequence[int],
         channels: int,
         pixels: int,
-        **options: Any,
+        *,
+        swizzle: int = 0,
+        element_strides: Sequence[int] | None = None,
+        fill: str = "zero",
+        interleave: int = 0,
+        l2_promotion: int = 128,
+        tf32: bool = False,
     ) -> TensorMap:
         """Copies gather `pixels` by `channels` from an array with the batch first, channels last.
 
         `lower` and `upper` move the corners of the window on each spatial axis.
         """
-        return cls(array, None, (lower, upper, channels, pixels), **options)
+        window = lower, upper, channels, pixels
+        return cls(
+            array, None, window, swizzle, element_strides, fill, interleave, l2_promotion, tf32
+        )
 
     @property
     def array(self) -> Array:

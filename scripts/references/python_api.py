@@ -15,10 +15,13 @@ from .common import ROOT
 MODULES = {
     "qview": "__init__.py",
     "qview.torch": "torch/__init__.py",
-    "qview.triton": "triton.py",
+    "qview.triton": "triton/__init__.py",
 }
-#: Only QView makes these, so their constructors are not public.
-RETURNED = {"Checkpoint", "Kernel", "Key"}
+#: QView or a class method makes all others, so their constructors are not public.
+CONSTRUCTED = {
+    *("Element", "Packing", "QuantizedTensor", "Schedule", "Scheme"),
+    *("ColumnParallelLinear", "QuantizedLinear", "RowParallelLinear"),
+}
 
 
 class Source:
@@ -92,10 +95,17 @@ def is_method(node: ast.FunctionDef) -> bool:
     return not any(ast.unparse(d).endswith("property") for d in node.decorator_list)
 
 
+def dataclass_constructor(members: dict[str, ast.stmt]) -> ast.stmt:
+    fields = (member for member in members.values() if isinstance(member, ast.AnnAssign))
+    parameters = ("*" if "KW_ONLY" in text else text for text in map(ast.unparse, fields))
+    return ast.parse(f"def __init__({', '.join(parameters)}): ...").body[0]
+
+
 def describe_class(source: Source, node: ast.ClassDef) -> Iterator[str]:
     members = source.members(node)
-    constructor = members.get("__init__")
-    if isinstance(constructor, ast.FunctionDef) and node.name not in RETURNED:
+    if node.name in CONSTRUCTED:
+        constructor = members.get("__init__") or dataclass_constructor(members)
+        assert isinstance(constructor, ast.FunctionDef)
         yield signature(node.name, constructor)
     yield source.documentation(node)
     if bases := [f"`{base}`" for base in map(ast.unparse, node.bases) if base[0] != "_"]:
@@ -117,7 +127,7 @@ def describe_class(source: Source, node: ast.ClassDef) -> Iterator[str]:
 
 def page() -> Iterator[str]:
     yield "# Python API"
-    yield "From the docstrings of `python/qview`. [Python](../python.md) is the guide."
+    yield "All that is [public](../python.md#what-is-public), from the docstrings of `python/qview`."
     for module, file in MODULES.items():
         package = Source(ROOT / "python/qview" / file)
         yield f"## `{module}`"

@@ -27,7 +27,7 @@ def ending_in(tail, shape):
     scales = untouched(format.scale_shape(shape), tail.scales.dtype)
     values.reshape(-1)[-tail.packed().size :] = tail.packed().ravel()
     scales.reshape(-1)[-tail.scales.size :] = tail.scales.ravel()
-    scheme = qview.Scheme(format.element, format.block, format.scale, format.global_op)
+    scheme = qview.Scheme(format.element, format.block, format.scale, global_op=format.global_op)
     return qview.QuantizedTensor(values, scales, scheme, shape, tail.global_scale)
 
 

@@ -40,7 +40,7 @@ def test_a_wide_scale_is_not_cut_to_a_power_of_two():
 @pytest.mark.parametrize(("global_op", "expected"), [("div", 0.75), ("mul", 6 * 448 * 3584)])
 def test_a_global_scale_divides_or_multiplies(global_op, expected):
     """Code 7 is 6, and the e4m3 byte 0x7E is 448."""
-    scheme = qview.Scheme("float4_e2m1fn", (16,), "float8_e4m3fn", global_op)
+    scheme = qview.Scheme("float4_e2m1fn", (16,), "float8_e4m3fn", global_op=global_op)
     check(qview.QuantizedTensor(u8([0x77] * 8), u8([0x7E]), scheme, (16,), 3584.0), expected)
 
 

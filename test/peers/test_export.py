@@ -17,7 +17,7 @@ from qview._cli.main import main
 
 # The rows fill no whole word of zero points.
 DATA = np.random.default_rng(0).normal(0.01, 0.05, (21, 256)).astype(np.float32)
-DIVIDED = qview.Scheme("float4_e2m1fn", 16, "float8_e4m3fn", "div")
+DIVIDED = qview.Scheme("float4_e2m1fn", 16, "float8_e4m3fn", global_op="div")
 
 
 def as_gptq():

@@ -63,7 +63,8 @@ def test_sizes(dtype, bits, size, packing):
     ],
 )
 def test_support(dtype, chip, support):
-    assert qview.Element(dtype).support(chip) == support
+    found = qview.Element(dtype).support(chip)
+    assert (found.conversion, found.arithmetic, found.tensor_map) == support
 
 
 def test_refusals():

@@ -57,7 +57,7 @@ def test_the_callers_two_levels(global_op):
     x = spread_values((3, 40))
     format = oracle.Format("float4_e2m1fn", "float8_e4m3fn", (16,), global_op)
     raw = np.arange(40, 49, dtype=np.uint8).reshape(3, 3)
-    scheme = qview.Scheme(format.element, 16, format.scale, global_op)
+    scheme = qview.Scheme(format.element, 16, format.scale, global_op=global_op)
     w = qview.quantize(x, scheme, scales=raw, global_scale=3.0)
     expected = oracle.quantize(x, format, raw.view(ml_dtypes.float8_e4m3fn), 3.0)
     np.testing.assert_array_equal(w.values, expected.packed(), strict=True)
@@ -121,7 +121,7 @@ def test_a_table_takes_the_nearest_entry():
 
 def test_a_dividing_global_scale_is_the_reciprocal():
     x = np.full(16, 0.75, np.float32)
-    w = qview.quantize(x, qview.Scheme("float4_e2m1fn", 16, "float8_e4m3fn", "div"))
+    w = qview.quantize(x, qview.Scheme("float4_e2m1fn", 16, "float8_e4m3fn", global_op="div"))
     assert (w.global_scale, float(w.scales[0]), w.values[0]) == (3584, 448, 0x77)
 
 

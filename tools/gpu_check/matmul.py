@@ -84,7 +84,9 @@ class Weights:
 
     def _tensors(self) -> Iterator[qview.QuantizedTensor]:
         format = self.format
-        scheme = qview.Scheme(format.element, format.block, format.scale, format.global_op)
+        scheme = qview.Scheme(
+            format.element, format.block, format.scale, global_op=format.global_op
+        )
         for values, scales, zeros in self._upload():
             shape = (self.side, self.side)
             yield qview.QuantizedTensor(

@@ -83,7 +83,7 @@ class Workload:
         return qview.QuantizedTensor(
             values,
             scales,
-            qview.Scheme(format.element, format.block, format.scale, format.global_op),
+            qview.Scheme(format.element, format.block, format.scale, global_op=format.global_op),
             (self.side**2,) if flat else (self.side, self.side),
             global_scale if format.global_op else None,
         )

@@ -35,9 +35,9 @@ class Checkpoint(Mapping[str, Tensor]):
         self.formats: Mapping[str, str] = MappingProxyType(formats)
         #: Why each of these tensors cannot be read.
         self.unsupported: Mapping[str, str] = MappingProxyType(unsupported)
-        self.folder = folder
+        self.folder: Path = folder
         #: The folder's config.json, or nothing.
-        self.config = config
+        self.config: Mapping[str, Any] = config
         #: The text that the files themselves carry.
         self.metadata: Mapping[str, str] = MappingProxyType(metadata)
 

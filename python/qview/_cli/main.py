@@ -50,8 +50,8 @@ def _exit(number: int, frame: object) -> NoReturn:
 def _explain(error: Exception) -> list[str]:
     if isinstance(error, CompileError) and error.diagnostics:
         return [
-            f"{file}:{line}:{column}: {message}" if line else message
-            for message, file, line, column in error.diagnostics
+            f"{d.file}:{d.line}:{d.column}: {d.message}" if d.line else d.message
+            for d in error.diagnostics
         ]
     if isinstance(error, OSError) and error.filename:
         return [f"{error.filename}: {error.strerror}"]

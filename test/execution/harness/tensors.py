@@ -60,7 +60,7 @@ def scheme_of(format):
         format.element,
         format.block,
         scheme_of(format.scale_format) if format.scale_format else format.scale,
-        format.global_op,
+        global_op=format.global_op,
         stores_zeros=format.stores_zeros,
         zero_bias=format.zero_bias,
         offset=format.offset,

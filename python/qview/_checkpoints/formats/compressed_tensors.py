@@ -104,7 +104,7 @@ def _read_floats(layer: Layer, bits: int, block: Block) -> Reading:
     if block == (1, 32) and "_global_scale" not in layer.parts:
         return in_rows(layer, codes, Scheme.named("mxfp4"), "_scale"), "mxfp4"
     divisor = layer.take("_global_scale", ["float32"], ())
-    scheme = Scheme(FP4, block, E4M3, "div")
+    scheme = Scheme(FP4, block, E4M3, global_op="div")
     return in_rows(layer, codes, scheme, "_scale", global_scale=divisor), "nvfp4"
 
 

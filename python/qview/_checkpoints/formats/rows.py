@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._packing import Digit, Packing
+from ..._packing import Digit, Packing, spelled
 from ..._scheme import Scheme, scales_shape
 from ..._tensor import QuantizedTensor
 from ..._types import TYPES
@@ -100,9 +100,9 @@ def in_act_order(w: QuantizedTensor, groups: Array | None) -> QuantizedTensor:
     packings = {}
     for part, given in (dense | w._packings).items():
         assert isinstance(given, Packing)
-        row, column = ([*digits[:-1], digits[-1][1]] for digits in given.axes)
+        row, column = map(spelled, given._digits)
         axes = (row, [0], column) if part == "values" else (row, column, [0])
-        packings[part] = Packing(*axes, offset=given.offset)
+        packings[part] = Packing(*axes, offset=given._offset)
     scheme = dataclasses.replace(w.scheme, block=(1, 1, None))
     pairs = QuantizedTensor(
         w.values, w.scales, scheme, (rows, count, columns), zeros=w.zeros, packing=packings

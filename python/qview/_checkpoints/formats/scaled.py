@@ -50,9 +50,8 @@ def _read_modelopt(layer: Layer) -> Reading:
         scheme = Scheme(E4M3, None, layer.take("_scale", FLOATS).dtype)
         return in_rows(layer, layer.take_matrix("", [E4M3]), scheme, "_scale"), "modelopt fp8"
     codes = layer.take_matrix("", ["uint8"], stacked=True)
-    scheme = Scheme(
-        FP4, positive("group_size", settings.get("group_size", default=16)), E4M3, "mul"
-    )
+    size = positive("group_size", settings.get("group_size", default=16))
+    scheme = Scheme(FP4, size, E4M3, global_op="mul")
     factor = layer.take("_scale_2", ["float32"], ())
     return in_rows(layer, codes, scheme, "_scale", global_scale=factor), "modelopt nvfp4"
 

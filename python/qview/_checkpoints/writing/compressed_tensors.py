@@ -150,8 +150,8 @@ def _entries(w: QuantizedTensor, part: str, bits: int) -> npt.NDArray[Any]:
         if bits >= 8:
             return stored.view(dtype)
         packing = Packing(8 * stored.shape[1], bits)
-    starts = np.array(packing.offset)
-    for digits, rest in zip(packing.axes, np.ogrid[:rows, :columns], strict=True):
+    starts = np.array(packing._offset)
+    for digits, rest in zip(packing._digits, np.ogrid[:rows, :columns], strict=True):
         for extent, stride in digits:
             starts = starts + stride * (rest % extent if extent else rest)
             rest = rest // (extent or 1)

@@ -1,33 +1,20 @@
-"""QView's decodes as functions that Triton kernels call. docs/triton.md is the manual."""
+"""Puts one decode into Triton's IR, as inline PTX."""
 
 import dataclasses
 import functools
-import hashlib
 import math
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from . import _runtime
-from ._errors import ArgumentError
-from ._scheme import Scheme
-from ._types import TYPES, name_of
+import triton.language as tl
 
-try:
-    import triton
-    import triton.language as tl
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        "qview.triton needs Triton: pip install 'qview[triton]'", name=error.name
-    ) from error
-
-if tuple(map(int, triton.__version__.split(".")[:2])) < (3, 5):
-    raise ImportError(f"qview.triton needs Triton 3.5 or later, got {triton.__version__}")
-
-__all__ = ["decoder"]
+from .. import _runtime
+from .._errors import ArgumentError
+from .._scheme import Scheme
+from .._types import TYPES
 
 #: By their MLIR names. Codes and 8-bit scales may also come as integers.
-_FLOATS = {
+FLOATS = {
     "f16": tl.float16,
     "bf16": tl.bfloat16,
     "f32": tl.float32,
@@ -35,76 +22,10 @@ _FLOATS = {
     "f8E5M2": tl.float8e5,
 }
 _WIDE = ("f16", "bf16", "f32")
-_RESULTS = ("float16", "bfloat16", "float32")
 _UNSIGNED = {8: tl.uint8, 16: tl.uint16, 32: tl.uint32, 64: tl.uint64}
 _LOAD_BITS, _MOST_LANES = 128, 32
 
 _compile = functools.lru_cache(maxsize=256)(_runtime.inline_decode)
-
-
-def decoder(scheme: Scheme | str, dtype: object = "float16") -> Any:
-    """A `@triton.jit` function that turns a tile of packed words into its values, exactly.
-
-    It is `decode(words, scales, global_scale=None, zeros=None, offsets=None, scale_scales=None,
-    scale_zeros=None, scale_offsets=None)`, and takes what the scheme has. Codes run along the last
-    axis of `words`. FP6 comes as a tuple of three tensors, which hold every third word. Each entry
-    on the last axis of the other operands covers an equal share of the codes. Stored zero points
-    are codes if they come as integers, and may also be float16, bfloat16 or float32 numbers.
-    """
-    if not isinstance(scheme, Scheme):
-        scheme = Scheme.named(scheme)
-    name = next((n for n in _RESULTS if dtype is _FLOATS[TYPES[n].mlir]), name_of(dtype))
-    if name not in _RESULTS:
-        raise ArgumentError(
-            f"dtype: expected one of {', '.join(_RESULTS)}, got {name}; "
-            "decode to float32, and convert that"
-        )
-    if triton.knobs.runtime.interpret:
-        raise ArgumentError(
-            "Triton's interpreter runs no PTX; unset TRITON_INTERPRET, and without a GPU run the "
-            "compiled kernel with qview.simulate"
-        )
-    return _define(scheme, TYPES[name].mlir)
-
-
-@functools.cache
-def _define(scheme: Scheme, result: str) -> Any:
-    facts = (scheme.mlir, result, _runtime.compiler_digest(), Path(__file__).read_text("utf-8"))
-    digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
-    # Triton's cache key covers the constexprs that a function names, and skips its builtins.
-    key = tl.constexpr(digest)
-
-    def build(key: object, words: Any, _semantic: Any = None, **operands: Any) -> Any:
-        return _Call(_semantic, scheme, result).build(words, operands)
-
-    expand = tl.core.builtin(build)
-
-    # Triton reads an annotation as the type of a constant.
-    def decode(  # type: ignore[no-untyped-def]
-        words,
-        scales,
-        global_scale=None,
-        zeros=None,
-        offsets=None,
-        scale_scales=None,
-        scale_zeros=None,
-        scale_offsets=None,
-    ):
-        return expand(
-            key,
-            words,
-            scales=scales,
-            global_scale=global_scale,
-            zeros=zeros,
-            offsets=offsets,
-            scale_scales=scale_scales,
-            scale_zeros=scale_zeros,
-            scale_offsets=scale_offsets,
-        )
-
-    # Within a kernel, and as an argument of one, Triton tells functions apart by name alone.
-    decode.__qualname__ = f"decode_{digest}"
-    return triton.jit(decode)
 
 
 def _shape_of(tensor: Any) -> list[int]:
@@ -119,7 +40,7 @@ def _codes_per_entry(scheme: Scheme, operand: str) -> int | None:
     return math.prod((level.block or [0])[-1] or 0 for level in levels) or None
 
 
-class _Call:
+class Call:
     """Builds one call in Triton's IR.
 
     A *group* is the codes that one inline statement decodes. Every tensor that the statement sees
@@ -159,7 +80,7 @@ class _Call:
         outputs = tl.inline_asm_elementwise(
             ptx, constraints, registers, [tl.uint32] * results, True, 1, _semantic=self.b
         )
-        dtype = _FLOATS[self.result]
+        dtype = FLOATS[self.result]
         width = dtype.primitive_bitwidth
         fields = [field for word in outputs for field in self.cut(word, width)]
         values = self.b.reshape(self.interleave(fields), [*self.shape[:-1], groups * lanes], False)
@@ -167,7 +88,7 @@ class _Call:
 
     def spell_scheme(self, zeros: Any) -> str:
         """A `Scheme` only says that there are zero points. Their tensor says if they are floats."""
-        kind = next((k for k in _WIDE if zeros is not None and zeros.dtype == _FLOATS[k]), None)
+        kind = next((k for k in _WIDE if zeros is not None and zeros.dtype == FLOATS[k]), None)
         if not kind or not self.scheme.stores_zeros:
             return self.scheme.mlir
         if self.scheme.zero_bias:
@@ -243,8 +164,8 @@ class _Call:
         dtype = tensor.dtype
         takes_integers = kind not in _WIDE
         is_integer = dtype.is_int() and not dtype.is_int1()
-        if not (takes_integers and is_integer) and dtype != _FLOATS.get(kind):
-            expected = f"integers that hold the bits of {kind}" if takes_integers else _FLOATS[kind]
+        if not (takes_integers and is_integer) and dtype != FLOATS.get(kind):
+            expected = f"integers that hold the bits of {kind}" if takes_integers else FLOATS[kind]
             raise ArgumentError(f"{name}: expected {expected}, got {dtype}")
         if name != "words" and kind.endswith("i16") and dtype.primitive_bitwidth < 16:
             raise ArgumentError(f"{name}: expected integers of at least 16 bits, got {dtype}")
