@@ -73,9 +73,8 @@ if _typing.TYPE_CHECKING:
     from ._tensor_map import TensorMap
 else:
     # These need NumPy, which takes longer to import than a kernel takes to compile.
-    _LAZY = dict.fromkeys(
-        ("Element", "Limits", "Support", "e2m3", "e3m2", "tf32"), "._elements"
-    ) | {
+    _LAZY = {
+        **dict.fromkeys(("Element", "Limits", "Support", "e2m3", "e3m2", "tf32"), "._elements"),
         "autotune": "._autotune",
         "Checkpoint": "._checkpoints.checkpoint",
         "linear": "._linear",

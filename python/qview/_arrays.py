@@ -29,6 +29,11 @@ class Description(NamedTuple):
     owner: object
 
     @property
+    def device(self) -> str | None:
+        """As a launch takes it. Host memory suits any device."""
+        return None if self.gpu is None else f"cuda:{self.gpu}"
+
+    @property
     def is_dense(self) -> bool:
         """Whether a kernel can take it as a memref without a layout."""
         if 0 in self.shape:
@@ -130,8 +135,12 @@ def _require_dtype(namespace: Any, dtype: str) -> None:
         raise ArgumentError(f"dtype: expected one that {namespace.__name__} has, got {dtype}")
 
 
-def new_on_device(like: Array, shape: tuple[int, ...], dtype: str, zeroed: bool = False) -> Array:
-    """A new array from the library of `like`, on its device."""
+def new(
+    like: Array, device: str | None, shape: tuple[int, ...], dtype: str, zeroed: bool = False
+) -> Array:
+    """For a kernel to fill. On the host it is NumPy's, and `from_numpy` then gives it its kind."""
+    if device is None:
+        return (np.zeros if zeroed else np.empty)(shape, numpy_dtype(dtype))
     namespace = sys.modules["torch"] if KINDS[type(like)] == Kind.TORCH else _namespace(like)
     if namespace is None:
         raise ArgumentError(

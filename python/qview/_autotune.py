@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from . import _arrays, _linear, _runtime
 from ._arrays import Array
 from ._errors import ArgumentError, CompileError
-from ._kernel import default_chip
+from ._kernel import choose_chip
 from ._protocols import current_stream
 from ._schedule import Schedule, as_schedule
 from ._tensor import QuantizedTensor
@@ -32,16 +32,15 @@ def autotune(
     `measure` takes a function that makes one call, and gives its cost. By default that is the
     time for back-to-back calls on the GPU, which must hold the arrays.
     """
-    gpu = _arrays.describe("x", x).gpu
-    device = None if gpu is None else f"cuda:{gpu}"
+    found = _arrays.describe("x", x)
     if measure is None:
-        if gpu is None:
+        if found.gpu is None:
             raise ArgumentError("x: expected an array on a GPU to time, or a measure; got neither")
-        measure = functools.partial(_time, gpu)
+        measure = functools.partial(_time, found.gpu)
     # Naming the chip keeps `linear` from taking an earlier result.
-    call = functools.partial(_linear.linear, x, w, chip=default_chip(device))
+    call = functools.partial(_linear.linear, x, w, chip=choose_chip(None, found.device))
     call = functools.partial(call, out=call())
-    _, matrix = _linear.as_matrix("x", x, _arrays.describe("x", x))
+    _, matrix = _linear.as_matrix("x", x, found)
 
     best, least = None, measure(call) / _MARGIN
     for schedule in map(as_schedule, _list(matrix.shape[0]) if candidates is None else candidates):
@@ -51,7 +50,7 @@ def autotune(
             continue
         if (cost := measure(functools.partial(call, schedule=schedule))) < least:
             best, least = schedule, cost
-    _linear.keep_tuned(_linear.describe_problem(matrix, w, device), best)
+    _linear.keep_tuned(_linear.describe_problem(matrix, w, found.device), best)
     return best
 
 

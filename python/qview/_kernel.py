@@ -5,7 +5,7 @@ import json
 import sys
 from typing import Any
 
-from . import _runtime
+from . import _checks, _runtime
 from ._errors import ArgumentError
 from ._simulation import RECORDING, Sizes
 
@@ -116,7 +116,10 @@ class Kernel:
             )
 
 
-def default_chip(device: str | None) -> str:
+def choose_chip(chip: str | None, device: str | None) -> str:
+    """The caller's, or else that of the device on which a launch would run."""
+    if chip is not None:
+        return _checks.text("chip", chip)
     if device is None and RECORDING.get() is not None:
         device = "sim"
     return _runtime.device(device)[2]
@@ -148,7 +151,7 @@ def compile(
         source = source.operation.get_asm(enable_debug_info=True, print_generic_op_form=True)
     module = _runtime.compile(
         str(source),
-        default_chip(None) if chip is None else chip,
+        choose_chip(chip, None),
         source_name,
         bool(portable),
         bool(line_info),

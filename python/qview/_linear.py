@@ -10,9 +10,10 @@ import numpy as np
 from . import _arrays, _checks, _runtime
 from ._arrays import Array, Description
 from ._errors import ArgumentError
-from ._kernel import Kernel, compile, default_chip
+from ._host_functions import memref_type, multiplier
+from ._kernel import choose_chip
 from ._schedule import Schedule, as_schedule
-from ._tensor import QuantizedTensor, memref_type
+from ._tensor import QuantizedTensor
 from ._types import TYPES
 
 _FLOATS = ("float16", "bfloat16", "float32")
@@ -67,27 +68,21 @@ def linear(
     if workspace is not None:
         extras["workspace"] = _check("workspace", workspace, ("uint8", "int8"), None)
 
-    if out is not None:
-        result = out
-    elif source.gpu is None:
-        result = np.empty(shape, _arrays.numpy_dtype(source.dtype))
-    else:
-        result = _arrays.new_on_device(x, shape, source.dtype)
+    result = _arrays.new(x, source.device, shape, source.dtype) if out is None else out
     _, target = _check("out", result, _FLOATS, shape)
     matrix, found = as_matrix("x", x, source)
     y, written = as_matrix("out", result, target)
 
-    if device is None and source.gpu is not None:
-        device = f"cuda:{source.gpu}"
+    device = device or source.device
     if schedule is None and not extras.keys() & {"experts", "tokens"} and chip is None:
         schedule = find_tuned(describe_problem(found, w, device))
-    kernel = _multiplier(
+    kernel = multiplier(
         _matrix_type(found),
         w.mlir_type(source.dtype),
         _matrix_type(written),
         tuple((name, _extra_type(name, given)) for name, (_, given) in extras.items()),
         None if schedule is None else as_schedule(schedule),
-        default_chip(device) if chip is None else _checks.text("chip", chip),
+        choose_chip(chip, device),
         bool(portable),
     )
     kernel.call(matrix, w, y, *(array for array, _ in extras.values()), device=device)
@@ -164,30 +159,6 @@ def _extra_type(name: str, found: Description) -> str:
     if name == "workspace":
         return "memref<?xi8>"
     return memref_type(len(found.shape), found.dtype, strided=True).replace("xsi", "xi")
-
-
-@functools.lru_cache(maxsize=256)
-def _multiplier(
-    x: str,
-    w: str,
-    y: str,
-    extras: tuple[tuple[str, str], ...],
-    schedule: Schedule | None,
-    chip: str,
-    portable: bool,
-) -> Kernel:
-    parameters = "".join(f", %{name}: {type}" for name, type in extras)
-    operands = "".join(f" {name}(%{name} : {type})" for name, type in extras)
-    attributes = f" {{schedule = {schedule.mlir}}}" if schedule else ""
-    source = f"""
-        !x = {x}
-        !w = {w}
-        !y = {y}
-        func.func @linear(%x: !x, %w: !w, %y: !y{parameters}) {{
-          qview.matmul %x, %w into %y{operands}{attributes} : !x, !w into !y
-          return
-        }}"""
-    return compile(source, chip, portable=portable, source_name="<linear>")
 
 
 def describe_problem(x: Description, w: QuantizedTensor, device: str | None) -> tuple[object, ...]:

@@ -69,6 +69,12 @@ class Fragments:
         _checks.one_of("dtype", self.half, ("float16", "bfloat16"))
 
 
+def dense_packing(shape: tuple[int, ...], bits: int) -> Packing:
+    """The default one, in which each row starts on a byte."""
+    row = -(-shape[-1] * bits // 8) * 8
+    return Packing(*(row * math.prod(shape[later:-1]) for later in range(1, len(shape))), bits)
+
+
 def spelled(digits: Sequence[Sequence[int]]) -> list[Digit]:
     """An axis's digits as `Packing` takes them."""
     *inner, (_, last) = digits

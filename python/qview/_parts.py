@@ -1,17 +1,50 @@
-"""Checks the buffers of a quantized tensor, and gives them its rank."""
+"""The buffers of a quantized tensor: which ones a scheme needs, and checks of the caller's."""
 
 import numbers
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _arrays
 from ._arrays import Array, numpy_dtype
 from ._errors import ArgumentError
-from ._scheme import packed_shape
+from ._scheme import Scheme, packed_shape, scales_shape
 from ._types import TYPES
 
 Shape = tuple[int, ...]
+
+
+class Part(NamedTuple):
+    """The entries of one buffer, however they are packed."""
+
+    dtype: str
+    shape: Shape
+
+    @property
+    def bits(self) -> int:
+        return TYPES[self.dtype].bits
+
+
+def parts_of(scheme: Scheme, shape: Shape) -> dict[str, Part]:
+    """Quantized scales count as the float32 that they decode to."""
+    blocks = scales_shape(scheme, shape)
+    scale = "float32" if isinstance(scheme.scale, Scheme) else scheme.scale
+    parts = {"values": Part(scheme.element, shape), "scales": Part(scale, blocks)}
+    if scheme.stores_zeros:
+        parts["zeros"] = Part(scheme.element, blocks)
+    if scheme.offset:
+        parts["offsets"] = Part(scheme.offset, blocks)
+    return parts
+
+
+def checked(name: str, array: Array | float, part: Part, scheme: Scheme, shape: Shape) -> Array:
+    """A buffer in the default packing, with the rank of its tensor of `shape`."""
+    if name == "values":
+        return _codes(name, array, *part, f", for {scheme.element} codes of shape {shape}")
+    context = f", for blocks of {scheme.block} in shape {shape}" if scheme.block else ""
+    if name == "zeros":
+        return _zero_points(array, *part, context)
+    return _floats(name, array, *part, context)
 
 
 def to_float32(what: str, value: Any) -> float:
@@ -41,7 +74,7 @@ def global_array(array: Array) -> Array:
     return _arrays.with_shape("global_scale", array, found, ())
 
 
-def floats(name: str, array: Array | float, dtype: str, shape: Shape, context: str) -> Array:
+def _floats(name: str, array: Array | float, dtype: str, shape: Shape, context: str) -> Array:
     """Scales or offsets."""
     if isinstance(array, np.generic) and array.dtype.name in (dtype, "uint8"):
         array = np.asarray(array)
@@ -63,7 +96,7 @@ def check_words(name: str, array: Array, dtype: str) -> None:
         )
 
 
-def codes(name: str, array: Array, element: str, shape: Shape, context: str) -> Array:
+def _codes(name: str, array: Array, element: str, shape: Shape, context: str) -> Array:
     found = _arrays.describe(name, array)
     if found.dtype == "uint8":
         return _arrays.with_shape(name + context, array, found, packed_shape(element, shape))
@@ -77,7 +110,7 @@ def codes(name: str, array: Array, element: str, shape: Shape, context: str) -> 
     return _arrays.with_shape(name + context, array, found, shape)
 
 
-def zero_points(array: Array | float, element: str, shape: Shape, context: str) -> Array:
+def _zero_points(array: Array | float, element: str, shape: Shape, context: str) -> Array:
     """They are few, so a number, or an array of a type narrower than a byte, is packed here."""
     if isinstance(array, np.generic) and array.dtype.name in (element, "uint8"):
         array = np.asarray(array)
@@ -90,4 +123,4 @@ def zero_points(array: Array | float, element: str, shape: Shape, context: str) 
         )
         stream = np.unpackbits(spaced.view(np.uint8)[..., None], -1, bits, "little")
         array = np.packbits(stream.reshape(*shape[:-1], shape[-1] * bits), -1, "little")
-    return codes("zeros", array, element, shape, context)
+    return _codes("zeros", array, element, shape, context)

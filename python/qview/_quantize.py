@@ -1,19 +1,20 @@
 """Quantizing with compiled kernels. docs/numerics.md states the rules."""
 
 import dataclasses
-import functools
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from . import _arrays, _checks
 from ._arrays import Array
 from ._errors import ArgumentError
-from ._kernel import Kernel, compile, default_chip
+from ._host_functions import memref_type, quantizer
+from ._kernel import choose_chip
 from ._packing import Packing, check_disjoint, count_bytes
-from ._parts import to_float32
-from ._scheme import Scheme, is_symmetric, packed_shape, resolve, scales_shape
-from ._tensor import QuantizedTensor, memref_type, packings_of
+from ._parts import parts_of, to_float32
+from ._scheme import Scheme, is_symmetric, packed_shape, resolve
+from ._tensor import QuantizedTensor, packings_of
 from ._types import TYPES
 
 _INPUTS = ("float16", "bfloat16", "float32", "float64")
@@ -44,51 +45,45 @@ def quantize(
         raise ArgumentError(
             f"global_scale: expected one beside the scales of the two-level {scheme}, got None"
         )
-    packings, blocks = packings_of(packing), scales_shape(scheme, found.shape)
-    made: list[str] = []
+    packings = packings_of(packing)
+    if not keeps_scales and global_scale is not None:
+        # In a register, so that the kernels do not choose another.
+        global_scale = to_float32("global_scale", global_scale)
 
-    def new(part: str, dtype: str, shape: tuple[int, ...]) -> Array:
-        if part in packings:
-            check_disjoint(packings[part], part, shape, TYPES[dtype].bits)
-            dtype, shape = "uint8", (count_bytes(packings[part], shape, TYPES[dtype].bits),)
-        elif part in ("values", "zeros"):
+    def new(name: str, dtype: str, shape: tuple[int, ...]) -> Array:
+        if name in packings:
+            check_disjoint(packings[name], name, shape, TYPES[dtype].bits)
+            dtype, shape = "uint8", (count_bytes(packings[name], shape, TYPES[dtype].bits),)
+        elif name in ("values", "zeros"):
             dtype, shape = "uint8", packed_shape(dtype, shape)
         elif TYPES[dtype].bits == 8 and not _arrays.has_dtype(array, dtype):
             dtype = "uint8"
-        made.append(part)
-        if found.gpu is None:
-            return np.zeros(shape, _arrays.numpy_dtype(dtype))
-        return _arrays.new_on_device(array, shape, dtype, zeroed=True)
+        return _arrays.new(array, found.device, shape, dtype, zeroed=True)
 
-    values = new("values", scheme.element, found.shape)
-    if not keeps_scales:
-        scales = new("scales", str(scheme.scale), blocks)
-        zeros = new("zeros", scheme.element, blocks) if scheme.stores_zeros else None
-        offsets = new("offsets", scheme.offset, blocks) if scheme.offset else None
+    made = {
+        name: new(name, *part)
+        for name, part in parts_of(scheme, found.shape).items()
+        if name == "values" or not keeps_scales
+    }
     if scheme.global_op and global_scale is None:
-        global_scale = new("global_scale", "float32", ())
-    elif not keeps_scales and global_scale is not None:
-        # In a register, so that the kernels do not choose another.
-        global_scale = to_float32("global_scale", global_scale)
-    parts = {"values": values, "scales": scales, "zeros": zeros, "offsets": offsets}
-    parts["global_scale"] = global_scale
+        made["global_scale"] = new("global_scale", "float32", ())
+    given: dict[str, Any] = {"scales": scales, "zeros": zeros, "offsets": offsets}
+    given["global_scale"] = global_scale
+    result = QuantizedTensor(scheme=scheme, shape=found.shape, packing=packings, **given | made)
 
-    result = QuantizedTensor(scheme=scheme, shape=found.shape, packing=packings, **parts)
-    if found.gpu is not None:
-        device = device or f"cuda:{found.gpu}"
-    kernel = _quantizer(
+    device = device or found.device
+    kernel = quantizer(
         memref_type(len(found.shape), found.dtype, strided=not found.is_dense),
         result.mlir_type(found.dtype, writable=True),
         keeps_scales,
-        default_chip(device) if chip is None else _checks.text("chip", chip),
+        choose_chip(chip, device),
     )
     kernel.call(source, result, device=device)
     if found.gpu is not None:
         return result
-    for part in made:
-        is_number = part == "global_scale"
-        parts[part] = float(parts[part]) if is_number else _arrays.from_numpy(parts[part], array)
-    return QuantizedTensor(scheme=scheme, shape=found.shape, packing=packings, **parts)
+    for name, buffer in made.items():
+        made[name] = float(buffer) if name == "global_scale" else _arrays.from_numpy(buffer, array)
+    return result._with_buffers(**made)
 
 
 def _read(array: Array) -> tuple[Array, _arrays.Description]:
@@ -115,15 +110,3 @@ def _for_chosen_scales(scheme: Scheme, has_other_parts: bool) -> Scheme:
     if scheme.element.startswith("uint") and is_symmetric(scheme):
         return dataclasses.replace(scheme, stores_zeros=True)
     return scheme
-
-
-@functools.lru_cache(maxsize=256)
-def _quantizer(array: str, view: str, keeps_scales: bool, chip: str) -> Kernel:
-    source = f"""
-        !array = {array}
-        !view = {view}
-        func.func @quantize(%x: !array, %w: !view) {{
-          qview.quantize %x into %w {"keep_scales" * keeps_scales} : !array into !view
-          return
-        }}"""
-    return compile(source, chip, source_name="<quantize>")

@@ -13,9 +13,10 @@ import numpy as np
 from . import _arrays, _checks
 from ._errors import ArgumentError
 from ._layouts import Layout, Shape
-from ._packing import Fragments, Packing, spelled
-from ._scheme import block_extents, scales_shape
-from ._shard_buffers import Box, as_bytes, copy_box, copy_tiles, dense_packing, tile_of
+from ._packed_buffers import Box, as_bytes, copy_box, copy_tiles, tile_of
+from ._packing import Fragments, Packing, dense_packing, spelled
+from ._parts import Part, parts_of
+from ._scheme import block_extents
 from ._tensor import QuantizedTensor
 from ._types import TYPES
 
@@ -52,29 +53,15 @@ def _with_plain_scales(w: QuantizedTensor) -> QuantizedTensor:
     """The blocks of quantized scales cover many rows, and rarely end where a shard does."""
     if not isinstance(w.scales, QuantizedTensor):
         return w
-    return QuantizedTensor(
-        w.values,
-        w.scales.dequantize("float32"),
-        dataclasses.replace(w.scheme, scale="float32"),
-        w._stored_shape,
-        w.global_scale,
-        w.whole_scale,
-        w.zeros,
-        offsets=w.offsets,
-        packing=w._packings,
-    )._with_chain(w._chain)
+    scheme = dataclasses.replace(w.scheme, scale="float32")
+    return w._with_buffers(scales=w.scales.dequantize(), scheme=scheme)._with_chain(w._chain)
 
 
-def _parts(w: QuantizedTensor) -> dict[str, tuple[str, Shape]]:
-    """The type and the shape of each buffer that kernels read."""
-    scheme, blocks = w.scheme, scales_shape(w.scheme, w._stored_shape)
-    parts = {"values": (scheme.element, w._stored_shape)}
-    if w.whole_scale is None:
-        parts["scales"] = (str(scheme.scale), blocks)
-    if w.zeros is not None:
-        parts["zeros"] = (scheme.element, blocks)
-    if scheme.offset:
-        parts["offsets"] = (scheme.offset, blocks)
+def _parts(w: QuantizedTensor) -> dict[str, Part]:
+    """Those that kernels read."""
+    parts = parts_of(w.scheme, w._stored_shape)
+    if w.whole_scale is not None:
+        del parts["scales"]
     return parts
 
 
@@ -96,17 +83,7 @@ def _with_rows(w: QuantizedTensor) -> QuantizedTensor:
             return w
         rows = [steps * stride * math.prod(shape[later:-1]) for later in range(1, len(shape))]
         packings[part] = Packing(*rows, spelled(packing._digits[0]), offset=packing._offset)
-    return QuantizedTensor(
-        w.values,
-        w.scales,
-        w.scheme,
-        shape,
-        w.global_scale,
-        w.whole_scale,
-        w.zeros,
-        offsets=w.offsets,
-        packing=packings,
-    )._with_chain(w._chain[1:])
+    return w._with_buffers(shape=shape, packing=packings)._with_chain(w._chain[1:])
 
 
 def _plan(w: QuantizedTensor, box: Box) -> Plan:

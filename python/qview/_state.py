@@ -1,6 +1,6 @@
 """A quantized tensor as plain data and named arrays, for files and for other frameworks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from . import _checks, _layouts
@@ -46,12 +46,6 @@ def unflatten(description: Description, arrays: Mapping[str, Array]) -> Quantize
         raise ArgumentError(
             f"the description of a quantized tensor is damaged: {error!r}"
         ) from None
-
-
-def map_arrays(w: QuantizedTensor, change: Callable[[Array], Array]) -> QuantizedTensor:
-    """The same tensor over other arrays, such as copies on a GPU."""
-    description, arrays = flatten(w)
-    return unflatten(description, {name: change(array) for name, array in arrays.items()})
 
 
 def _describe_scheme(scheme: Scheme) -> Description:

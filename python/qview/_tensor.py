@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
@@ -13,10 +12,11 @@ import numpy as np
 from . import _arrays, _checks, _layouts, _parts
 from ._arrays import Array
 from ._errors import ArgumentError
-from ._kernel import Kernel, compile, default_chip
+from ._host_functions import dequantizer, repacker, view_type
+from ._kernel import choose_chip
 from ._packing import Fragments, Packing, as_layout, count_fragment_bytes
-from ._scheme import Scheme, block_extents, is_symmetric, packed_shape, resolve, scales_shape
-from ._types import TYPES, mlir_name, name_of
+from ._scheme import Scheme, block_extents, is_symmetric, packed_shape, resolve
+from ._types import TYPES, name_of
 
 _RESULTS = ("float16", "bfloat16", "float32", "float64", "tf32")
 _SCHEDULES = (None, "tma", "direct", "general")
@@ -56,7 +56,7 @@ class QuantizedTensor:
     ) -> None:
         self._scheme = scheme = resolve(scheme, global_scale is not None, zeros is not None)
         self._stored_shape = shape = _checks.integers("shape", shape, low=0)
-        blocks = scales_shape(scheme, shape)
+        parts = _parts.parts_of(scheme, shape)
         self._whole_scale = None
         if whole_scale is not None:
             self._whole_scale = _parts.to_float32("whole_scale", whole_scale)
@@ -69,41 +69,25 @@ class QuantizedTensor:
         if (scheme.offset is None) != (offsets is None):
             raise ArgumentError(f"offsets: expected {scheme.offset} for {scheme}")
 
+        buffers: dict[str, Any] = dict(zip(_PARTS, (values, scales, zeros, offsets), strict=True))
         packings = packings_of(packing)
+        self._device = _arrays.describe("values", values).device
         #: Of the buffers that are not dense.
-        self._packings = {
-            part: packings[part]
-            for part, array in zip(_PARTS, (values, scales, zeros, offsets), strict=True)
-            if part in packings and array is not None and (part != "scales" or whole_scale is None)
-        }
+        self._packings: dict[str, Packing | Fragments] = {}
+        for name, part in parts.items():
+            if (array := buffers[name]) is None:
+                continue
+            if name == "scales" and isinstance(scheme.scale, Scheme):
+                _check_quantized_scales(array, scheme.scale, part.shape, name in packings)
+            elif name not in packings:
+                buffers[name] = _parts.checked(name, array, part, scheme, shape)
+            else:
+                _parts.check_words(name, array, part.dtype)
+                if name != "scales" or whole_scale is None:
+                    self._packings[name] = packings[name]
+        self._values, self._scales, self._zeros, self._offsets = buffers.values()
+
         self._chain: _layouts.Chain = ()
-        for part, array, dtype in (
-            ("values", values, scheme.element),
-            ("scales", scales, scheme.scale),
-            ("zeros", zeros, scheme.element),
-            ("offsets", offsets, scheme.offset),
-        ):
-            if part in packings and array is not None and isinstance(dtype, str):
-                _parts.check_words(part, array, dtype)
-        gpu = _arrays.describe("values", values).gpu
-        self._device = None if gpu is None else f"cuda:{gpu}"
-        if "values" in packings:
-            self._values = values
-        else:
-            context = f", for {scheme.element} codes of shape {shape}"
-            self._values = _parts.codes("values", values, scheme.element, shape, context)
-
-        context = f", for blocks of {scheme.block} in shape {shape}" if scheme.block else ""
-        if isinstance(scheme.scale, Scheme):
-            _check_quantized_scales(scales, scheme.scale, blocks)
-        elif scales is not None and "scales" not in packings:
-            scales = _parts.floats("scales", scales, scheme.scale, blocks, context)
-        if zeros is not None and "zeros" not in packings:
-            zeros = _parts.zero_points(zeros, scheme.element, blocks, context)
-        if scheme.offset and "offsets" not in packings:
-            offsets = _parts.floats("offsets", offsets, scheme.offset, blocks, context)
-        self._scales, self._zeros, self._offsets = scales, zeros, offsets
-
         self._global_scale = None
         if _arrays.is_array(global_scale):
             self._global_scale = _parts.global_array(global_scale)
@@ -204,6 +188,13 @@ class QuantizedTensor:
                 total += math.prod(found.shape) * TYPES[found.dtype].bits // 8
         return total
 
+    def _with_buffers(self, **changes: Any) -> QuantizedTensor:
+        """The stored tensor, without layouts, and with other arguments for its constructor."""
+        names = (*_PARTS, "scheme", "global_scale", "whole_scale")
+        own = {name: getattr(self, name) for name in names}
+        own |= {"shape": self._stored_shape, "packing": self._packings}
+        return QuantizedTensor(**own | changes)
+
     def _with_chain(self, chain: _layouts.Chain) -> QuantizedTensor:
         if len(chain) > _MAX_LAYOUTS:
             raise ArgumentError(
@@ -254,18 +245,14 @@ class QuantizedTensor:
                 "expected codes that each belong to one block, got some that an index assigns to"
                 " blocks, as act-order does; `linear` takes them as they are"
             )
-        source, target = self._with_chain(()), self._with_chain(())
-        if self._device is None:
-            target._values = np.empty(shape, np.uint8)
-        else:
-            target._values = _arrays.new_on_device(self._values, shape, "uint8")
-        target._packings = packing | {p: v for p, v in self._packings.items() if p != "values"}
-        target._describe()
-        chip = default_chip(device or self._device)
-        kernel = _repacker(source.mlir_type(), target.mlir_type(writable=True), chip)
+        packings = packing | {p: v for p, v in self._packings.items() if p != "values"}
+        values = _arrays.new(self._values, self._device, shape, "uint8")
+        source, target = self._with_chain(()), self._with_buffers(values=values, packing=packings)
+        chip = choose_chip(None, device or self._device)
+        kernel = repacker(source.mlir_type(), target.mlir_type(writable=True), chip)
         kernel.call(source, target, device=device)
         if self._device is None:
-            target._values = _arrays.from_numpy(target._values, like=self._values)
+            target = target._with_buffers(values=_arrays.from_numpy(values, like=self._values))
         return target._with_chain(self._chain)
 
     def mlir_type(self, dtype: object = "float32", *, writable: bool = False) -> str:
@@ -274,7 +261,7 @@ class QuantizedTensor:
         With layouts, the type also holds their kinds, and which numbers are multiples of 32.
         """
         parameters = self._parameters + ", writable = true" * writable
-        return _view_type(len(self.shape), _result(dtype), parameters)
+        return view_type(len(self.shape), _result(dtype), parameters)
 
     def dequantize(
         self,
@@ -297,23 +284,20 @@ class QuantizedTensor:
         result = dtype if isinstance(dtype, str) and dtype in _RESULTS else _result(dtype)
         if schedule is not None:
             _checks.one_of("schedule", schedule, _SCHEDULES)
-        chip = default_chip(device or self._device) if chip is None else _checks.text("chip", chip)
+        chip = choose_chip(chip, device or self._device)
         key = (len(self.shape), result, self._parameters, chip, bool(portable))
         if out is not None:
             try:
-                _dequantizer(*key).call(self, out, schedule=schedule, device=device)
+                dequantizer(*key).call(self, out, schedule=schedule, device=device)
             except ArgumentError:
                 # Asking first would cost every call about as much as its launch.
                 if _arrays.describe("out", out).is_dense:
                     raise
-                _dequantizer(*key, strided=True).call(self, out, schedule=schedule, device=device)
+                dequantizer(*key, strided=True).call(self, out, schedule=schedule, device=device)
             return out
         held = "float32" if result == "tf32" else result
-        if self._device is None:
-            out = np.empty(self.shape, _arrays.numpy_dtype(held))
-        else:
-            out = _arrays.new_on_device(self._values, self.shape, held)
-        _dequantizer(*key).call(self, out, schedule=schedule, device=device)
+        out = _arrays.new(self._values, self._device, self.shape, held)
+        dequantizer(*key).call(self, out, schedule=schedule, device=device)
         return out if self._device else _arrays.from_numpy(out, like=self._values)
 
     def __repr__(self) -> str:
@@ -332,8 +316,12 @@ def packings_of(packing: Packing | Mapping[str, P] | None) -> Mapping[str, Packi
     return packings
 
 
-def _check_quantized_scales(scales: object, scheme: Scheme, shape: tuple[int, ...]) -> None:
-    if scales is not None and not (
+def _check_quantized_scales(
+    scales: object, scheme: Scheme, shape: tuple[int, ...], has_packing: bool
+) -> None:
+    if has_packing:
+        raise ArgumentError("packing: expected none for quantized scales, which are always dense")
+    if not (
         isinstance(scales, QuantizedTensor)
         and (scales.scheme, scales.shape, scales.whole_scale) == (scheme, shape, None)
         and not (scales._packings or scales._chain)
@@ -350,38 +338,3 @@ def _spread(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
 
 def _result(dtype: object) -> str:
     return _checks.one_of("dtype", name_of(dtype), _RESULTS)
-
-
-def _view_type(rank: int, result: str, parameters: str) -> str:
-    return f"!qview.quantized_view<{'?x' * rank}{mlir_name(result)}, {parameters}>"
-
-
-def memref_type(rank: int, dtype: str, strided: bool) -> str:
-    layout = f", strided<[{', '.join('?' * rank)}], offset: ?>" * strided
-    return f"memref<{'?x' * rank}{mlir_name(dtype)}{layout}>"
-
-
-@functools.lru_cache(maxsize=256)
-def _dequantizer(
-    rank: int, result: str, parameters: str, chip: str, portable: bool, strided: bool = False
-) -> Kernel:
-    source = f"""
-        !view = {_view_type(rank, result, parameters)}
-        !out = {memref_type(rank, result, strided)}
-        func.func @dequantize(%w: !view, %out: !out) {{
-          qview.dequantize %w into %out : !view into !out
-          return
-        }}"""
-    return compile(source, chip, portable=portable, source_name="<dequantize>")
-
-
-@functools.lru_cache(maxsize=256)
-def _repacker(source: str, target: str, chip: str) -> Kernel:
-    text = f"""
-        !source = {source}
-        !target = {target}
-        func.func @repack(%source: !source, %target: !target) {{
-          qview.repack %source into %target : !source into !target
-          return
-        }}"""
-    return compile(text, chip, source_name="<repack>")

@@ -10,7 +10,7 @@ from . import _arrays, _checks, _runtime, _tile_kernels
 from ._arrays import Array
 from ._elements import Element
 from ._errors import ArgumentError
-from ._kernel import compile, default_chip
+from ._kernel import choose_chip, compile
 from ._types import TYPES
 
 Window = tuple[Sequence[int], Sequence[int], int, int]
@@ -162,8 +162,7 @@ class TensorMap:
     def _run(
         self, source: str, args: Sequence[object], chip: str | None, device: str | None
     ) -> None:
-        gpu = _arrays.describe("array", self._array).gpu
-        chip = chip or default_chip(device or (None if gpu is None else f"cuda:{gpu}"))
+        chip = choose_chip(chip, device or _arrays.describe("array", self._array).device)
         has_tma = Element("uint8").support(chip).tensor_map == "native"
         kernel = compile(source, chip, cp_async=not has_tma, source_name="<tile>")
         kernel.launch(self, *args, grid=1, block=_tile_kernels.THREADS, device=device)
@@ -193,10 +192,7 @@ class TensorMap:
         offsets = (0,) * taps if offsets is None else offsets
         offsets = _checks.integers("offsets", offsets, taps, 0, 2 ** (16 // (taps or 1)) - 1)
         source = _tile_kernels.load_source(self.mlir_type(), self._tile(found, raw), rank, taps)
-        if found.gpu is None:
-            tile = np.empty(self.tile_shape, _arrays.numpy_dtype(found.dtype))
-        else:
-            tile = _arrays.new_on_device(self._array, self.tile_shape, found.dtype)
+        tile = _arrays.new(self._array, found.device, self.tile_shape, found.dtype)
         self._run(source, (tile, *coords, *offsets), chip, device)
         return _arrays.from_numpy(tile, like=self._array) if found.gpu is None else tile
 

@@ -127,7 +127,7 @@ def describe_class(source: Source, node: ast.ClassDef) -> Iterator[str]:
 
 def page() -> Iterator[str]:
     yield "# Python API"
-    yield "All that is [public](../python.md#what-is-public), from the docstrings of `python/qview`."
+    yield "All that is [public](../python.md#what-is-public), from the docstrings."
     for module, file in MODULES.items():
         package = Source(ROOT / "python/qview" / file)
         yield f"## `{module}`"

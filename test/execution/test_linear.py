@@ -48,11 +48,11 @@ def compile_matmul(target, w, tokens="?", lane="f16"):
 def test_one_compilation_serves_every_shape(m, n, k, schedule):
     x, w, expected = operands(m, n, k)
     qview.linear(*operands(1, 1, 1)[:2])
-    misses = qview._linear._multiplier.cache_info().misses
+    misses = qview._linear.multiplier.cache_info().misses
     with qview.simulating() as runs:
         y = qview.linear(x, w)
     assert runs[0].schedules == (schedule,)
-    assert qview._linear._multiplier.cache_info().misses == misses
+    assert qview._linear.multiplier.cache_info().misses == misses
     np.testing.assert_array_equal(y, expected.astype(np.float16))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._packing import Digit, Packing, spelled
+from ..._packing import Digit, Packing, dense_packing, spelled
 from ..._scheme import Scheme, scales_shape
 from ..._tensor import QuantizedTensor
 from ..._types import TYPES
@@ -93,10 +93,7 @@ def in_act_order(w: QuantizedTensor, groups: Array | None) -> QuantizedTensor:
     count = scales_shape(w.scheme, w.shape)[1]
     if count * columns >= 2**31:
         raise Unsupported(f"act-order needs fewer than 2^31 columns times groups, got {count}")
-    dense = {
-        "values": Packing(-(-columns * bits // 8) * 8, bits),
-        "zeros": Packing(-(-count * bits // 8) * 8, bits),
-    }
+    dense = {"values": dense_packing(w.shape, bits), "zeros": dense_packing((rows, count), bits)}
     packings = {}
     for part, given in (dense | w._packings).items():
         assert isinstance(given, Packing)
@@ -104,7 +101,5 @@ def in_act_order(w: QuantizedTensor, groups: Array | None) -> QuantizedTensor:
         axes = (row, [0], column) if part == "values" else (row, column, [0])
         packings[part] = Packing(*axes, offset=given._offset)
     scheme = dataclasses.replace(w.scheme, block=(1, 1, None))
-    pairs = QuantizedTensor(
-        w.values, w.scales, scheme, (rows, count, columns), zeros=w.zeros, packing=packings
-    )
+    pairs = w._with_buffers(scheme=scheme, shape=(rows, count, columns), packing=packings)
     return pairs.reshape(rows, -1)[:, groups.astype(np.int64) * columns + np.arange(columns)]

@@ -10,9 +10,10 @@ import numpy.typing as npt
 
 from ... import _arrays
 from ..._errors import ArgumentError
-from ..._packing import Packing
-from ..._parts import to_float32
-from ..._scheme import Scheme, block_extents, scales_shape
+from ..._packed_buffers import as_bytes, dense_copy
+from ..._packing import Fragments
+from ..._parts import parts_of, to_float32
+from ..._scheme import Scheme, block_extents
 from ..._tensor import QuantizedTensor
 from ..own_format import Arrays
 
@@ -98,7 +99,7 @@ def describe_group(scheme: Scheme) -> dict[str, Any]:
 
 
 def _float_parts(w: QuantizedTensor, codes: npt.NDArray[Any]) -> Arrays:
-    scales = _entries(w, "scales", 8)
+    scales = _dense(w, "scales")
     if w.global_scale is None:
         return {"packed": codes, "scale": scales}
     factor = to_float32("global_scale", w.global_scale)
@@ -121,13 +122,14 @@ def _is_symmetric(scheme: Scheme) -> bool:
 def _integer_parts(w: QuantizedTensor, codes: npt.NDArray[Any]) -> Arrays:
     # Flipping the top bit of a two's complement code adds the bias.
     flip = _BIAS * (w.scheme.element == "int4")
-    dtype = _arrays.numpy_dtype(str(w.scheme.scale))
-    scales = _entries(w, "scales", 8 * dtype.itemsize).view(dtype)
+    scales = _dense(w, "scales").view(_arrays.numpy_dtype(str(w.scheme.scale)))
     parts = {"packed": _as_words(codes ^ np.uint8(0x11 * flip)), "scale": scales}
     parts["shape"] = np.array(w.shape, np.int64)
     if not _is_symmetric(w.scheme):
-        stored = _entries(w, "zeros", 4) if w.scheme.stores_zeros else np.zeros(scales.shape, int)
-        zeros = (stored.astype(int) ^ flip) + w.scheme.zero_bias
+        stored, place = np.zeros(scales.shape, int), np.arange(scales.shape[1])
+        if w.scheme.stores_zeros:
+            stored = _dense(w, "zeros")[:, place // 2] >> place % 2 * 4 & 15
+        zeros = (stored ^ flip) + w.scheme.zero_bias
         if ((zeros < 0) | (zeros > 15)).any():
             raise ArgumentError("compressed-tensors needs zero points that fit in 4 bits")
         # These are packed down the columns.
@@ -140,24 +142,8 @@ def _as_words(rows: npt.NDArray[Any]) -> npt.NDArray[Any]:
     return np.ascontiguousarray(np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4)))).view(np.int32)
 
 
-def _entries(w: QuantizedTensor, part: str, bits: int) -> npt.NDArray[Any]:
-    """The bits of each block's scale or zero point, wherever the tensor's packing puts them."""
-    rows, columns = scales_shape(w.scheme, w.shape)
-    stored = np.ascontiguousarray(_arrays.to_numpy(part, getattr(w, part)))
-    dtype = _arrays.numpy_dtype(f"uint{max(bits, 8)}")
-    packing = w._packings.get(part)
-    if not isinstance(packing, Packing):
-        if bits >= 8:
-            return stored.view(dtype)
-        packing = Packing(8 * stored.shape[1], bits)
-    starts = np.array(packing._offset)
-    for digits, rest in zip(packing._digits, np.ogrid[:rows, :columns], strict=True):
-        for extent, stride in digits:
-            starts = starts + stride * (rest % extent if extent else rest)
-            rest = rest // (extent or 1)
-    data = stored.reshape(-1).view(np.uint8)
-    if (starts % min(bits, 8)).any() or ((starts < 0) | (starts + bits > 8 * data.size)).any():
-        raise ArgumentError(f"packing: expected {part} that lie on whole bytes of their buffer")
-    found = data[starts[..., None] // 8 + np.arange(dtype.itemsize)].view(dtype)[..., 0]
-    entries: npt.NDArray[Any] = found >> (starts % 8).astype(dtype) & 2**bits - 1
-    return entries
+def _dense(w: QuantizedTensor, name: str) -> npt.NDArray[np.uint8]:
+    """The bytes of the scales or zero points, wherever the tensor's packing puts them."""
+    part, packing = parts_of(w.scheme, w.shape)[name], w._packings.get(name)
+    assert not isinstance(packing, Fragments)
+    return dense_copy(as_bytes(name, getattr(w, name)), packing, part.shape, part.bits)

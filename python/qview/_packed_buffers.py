@@ -1,7 +1,6 @@
-"""Copies a box of entries out of one packed buffer, and reads no byte that holds none of them."""
+"""Copies a box of entries out of a packed buffer on the host, and reads no other bytes."""
 
 import functools
-import math
 
 import numpy as np
 import numpy.typing as npt
@@ -9,7 +8,7 @@ import numpy.typing as npt
 from . import _arrays
 from ._errors import ArgumentError
 from ._layouts import Shape
-from ._packing import Packing, count_fragment_bytes
+from ._packing import Packing, count_fragment_bytes, dense_packing
 
 #: The positions to keep on each axis, in steps of 1.
 Box = tuple[range, ...]
@@ -30,11 +29,6 @@ def _row_bytes(count: int, bits: int) -> int:
 
 def _slices(box: Box) -> tuple[slice, ...]:
     return tuple(slice(part.start, part.stop) for part in box)
-
-
-def dense_packing(shape: Shape, bits: int) -> Packing:
-    row = 8 * _row_bytes(shape[-1], bits)
-    return Packing(*(row * math.prod(shape[later:-1]) for later in range(1, len(shape))), bits)
 
 
 def tile_of(bits: int) -> tuple[int, int]:
@@ -70,6 +64,11 @@ def copy_box(
     return result, Packing(*strides)
 
 
+def dense_copy(data: Bytes, packing: Packing | None, shape: Shape, bits: int) -> Bytes:
+    """The whole buffer, in the default packing."""
+    return _gather(data, packing or dense_packing(shape, bits), bits, tuple(map(range, shape)))
+
+
 def _addresses(digits: tuple[tuple[int, ...], ...], part: range) -> Addresses:
     """What each position on one axis adds to an entry's address, in bits."""
     rest, total = np.arange(part.start, part.stop), np.zeros(len(part), np.int64)
@@ -83,7 +82,7 @@ def _gather(data: Bytes, packing: Packing, bits: int, box: Box) -> Bytes:
     leading = map(_addresses, packing._digits[:-1], box[:-1])
     rows = functools.reduce(np.add.outer, leading, np.array([packing._offset])).reshape(-1, 1)
     result = np.empty((len(rows), _row_bytes(len(box[-1]), bits)), np.uint8)
-    for start in range(0, len(box[-1]), _CHUNK):
+    for start in range(0, len(box[-1]) if len(rows) else 0, _CHUNK):
         columns = _addresses(packing._digits[-1], box[-1][start : start + _CHUNK])
         first, end = rows.min() + columns.min(), rows.max() + columns.max() + bits
         if first < 0 or end > 8 * data.size:
@@ -95,7 +94,7 @@ def _gather(data: Bytes, packing: Packing, bits: int, box: Box) -> Bytes:
         for row in range(0, len(rows), step):
             entries = _read(data, rows[row : row + step] + columns, bits)
             target[row : row + step] = _pack(entries, bits)[:, : target.shape[1]]
-    return result.reshape(*map(len, box[:-1]), -1)
+    return result.reshape(*map(len, box[:-1]), result.shape[1])
 
 
 def _read(data: Bytes, addresses: Addresses, bits: int) -> Addresses:
