@@ -81,7 +81,7 @@ class Scheme:
     @staticmethod
     def named(name: str) -> Scheme:
         """The scheme of a standard format, such as "mxfp4" or "nvfp4"."""
-        return _NAMED[_checks.one_of("scheme", name, _NAMED)]
+        return NAMED[_checks.one_of("scheme", name, NAMED)]
 
     @property
     def mlir(self) -> str:
@@ -134,7 +134,7 @@ def _checked_table(table: Iterable[float], element: str) -> tuple[float, ...]:
     return struct.unpack(f"{count}f", struct.pack(f"{count}f", *entries))
 
 
-_NAMED = {
+NAMED = {
     "mxfp4": Scheme("float4_e2m1fn", 32, "float8_e8m0fnu"),
     "mxfp6_e2m3": Scheme("float6_e2m3fn", 32, "float8_e8m0fnu"),
     "mxfp6_e3m2": Scheme("float6_e3m2fn", 32, "float8_e8m0fnu"),

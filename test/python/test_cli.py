@@ -324,6 +324,20 @@ def test_doctor(command, monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("variable", "value", "status"),
+    [
+        ("QVIEW_CACHE_DIR", "cache", "ok"),
+        ("QVIEW_CACHE_DIR", "model/config.json/cache", "missing"),
+        ("QVIEW_CACHE_BYTES", " 0", "missing"),
+    ],
+)
+def test_doctor_tries_the_cache(variable, value, status, command, monkeypatch):
+    monkeypatch.setenv(variable, value)
+    checks = command("doctor --json")["checks"]
+    assert [check["status"] for check in checks if check["name"] == "cache"] == [status]
+
+
+@pytest.mark.parametrize(
     ("line", "status", "message"),
     [
         ("inspect ./absent", 1, "no such file"),

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from .._errors import ArgumentError
 from .._tensor import QuantizedTensor
-from .config import Settings, Unsupported
 from .contents import Contents
 from .formats import bitsandbytes, gpt_oss, gptq, scaled, torchao
 from .formats.layer import FLOATS, Array, Layer, Reading
+from .refusals import Unsupported
+from .settings import Settings
 
 #: Takes a layer's arrays and the quantization config, and pops the arrays that it uses.
 Reader = Callable[[dict[str, Array], Mapping[str, Any]], QuantizedTensor | None]

@@ -9,8 +9,9 @@ import numpy as np
 
 from .._arrays import numpy_dtype
 from .._errors import ArgumentError
-from .contents import Contents, import_extra, read_start, refusal
+from .contents import Contents
 from .formats.gguf import RECORDS, read
+from .refusals import import_extra, read_start, refusal
 
 _DTYPES = {
     **{f"I{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},

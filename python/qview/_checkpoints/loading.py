@@ -8,9 +8,10 @@ from .._errors import ArgumentError
 from .assembly import Reader, assemble
 from .checkpoint import Checkpoint
 from .config import find_quantization, read_json
-from .contents import NO_PICKLES, Contents, looks_like_pickle, read_start, refusal
+from .contents import Contents
 from .gguf_file import read_gguf
 from .locating import Location, locate
+from .refusals import NO_PICKLES, looks_like_pickle, read_start, refusal
 from .safetensors_file import read_safetensors
 
 

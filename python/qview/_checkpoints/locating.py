@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from .config import read_json
-from .contents import NO_PICKLES, import_extra, refusal
+from .refusals import NO_PICKLES, import_extra, refusal
 
 _INDEX = ".safetensors.index.json"
 _CONTAINERS = (".safetensors", ".gguf")

@@ -13,7 +13,8 @@ import numpy.typing as npt
 from .. import _arrays, _state
 from .._errors import ArgumentError
 from .._tensor import QuantizedTensor
-from .contents import refusal
+from .._text import parse_json
+from .refusals import refusal
 
 KEY = "qview"
 #: Raise it whenever an older reader would misread a new file.
@@ -64,11 +65,7 @@ def restore(
 
 
 def _read_descriptions(path: Path, text: str) -> dict[str, _state.Description]:
-    try:
-        contents = json.loads(text)
-    except (ValueError, RecursionError):
-        contents = None
-    match contents:
+    match parse_json(text):
         case {"version": int(version)} if version > VERSION:
             raise refusal(
                 path,

@@ -13,7 +13,8 @@ import numpy as np
 
 from .._arrays import numpy_dtype
 from . import own_format
-from .contents import Contents, import_extra, refusal
+from .contents import Contents
+from .refusals import import_extra, refusal
 
 _DTYPES = {
     "BOOL": "bool",

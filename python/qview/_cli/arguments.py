@@ -1,13 +1,12 @@
 """The command line's grammar."""
 
 import argparse
-import json
 import re
 from typing import Any, NoReturn
 
 from .. import __version__
 from .._errors import ArgumentError
-from .output import printable
+from .._text import parse_json, printable
 from .schemes import NAMES, SchemeChoice
 
 COMPARED = "mxfp4,nvfp4,int4,mxfp6_e2m3,mxfp8_e4m3"
@@ -158,11 +157,7 @@ def _size(text: str) -> int:
 
 
 def _json_object(text: str) -> dict[str, Any]:
-    try:
-        parsed = json.loads(text)
-    except (ValueError, RecursionError):
-        parsed = None
-    if not isinstance(parsed, dict):
+    if not isinstance(parsed := parse_json(text), dict):
         example = '{"group_size": 128}'
         raise argparse.ArgumentTypeError(f"expected a JSON object such as {example}, got {text!r}")
     return parsed

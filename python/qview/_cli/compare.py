@@ -17,7 +17,8 @@ from .files import open_source, replacing
 from .output import bits_per_weight, print_json, print_table, say, show_bits
 from .running import working
 from .schemes import SchemeChoice
-from .selection import NOT_FINITE, Selection, chunks, is_finite, size_of, summarize
+from .selection import NOT_FINITE, Selection, summarize
+from .tensors import chunks, is_finite, size_of
 
 
 class _Measure(NamedTuple):

@@ -9,12 +9,11 @@ import numpy.typing as npt
 from .._checkpoints.checkpoint import Tensor
 from .._errors import Error
 from .._tensor import QuantizedTensor
-from .files import check_conversion, model_dtype, open_source, write_target
+from .files import check_conversion, model_dtype, open_source, print_files, write_target
 from .orientation import as_in_model
 from .output import counted, print_json, say
-from .quantize import print_files
 from .running import working
-from .selection import is_finite, natural_order, size_of
+from .tensors import is_finite, natural_order, size_of
 
 
 def run(options: argparse.Namespace) -> int:

@@ -2,15 +2,13 @@
 
 import argparse
 import importlib.metadata
-import os
 import platform
-import tempfile
+import uuid
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
-from .. import __version__
+from .. import __version__, _runtime
 from .._device import device
 from .._errors import Error
 from .._tensor import QuantizedTensor
@@ -74,14 +72,12 @@ def _run_a_kernel() -> str:
 
 
 def _try_the_cache() -> str:
-    """docs/runtime.md gives the rule for the folder."""
-    if os.environ.get("QVIEW_CACHE_BYTES") == "0":
-        return "turned off by QVIEW_CACHE_BYTES"
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = Path(os.environ.get("QVIEW_CACHE_DIR") or Path(home, "qview"))
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise Error(f"{folder}: {error.strerror}, so each process compiles anew") from None
-    return str(folder)
+    """The cache fails in silence, so a note that does not come back is the only sign."""
+    note = uuid.uuid4().hex
+    _runtime.write_note("doctor", note)
+    if _runtime.read_note("doctor") != note:
+        raise Error(
+            "it is turned off or cannot be written, so each process compiles anew;"
+            " see QVIEW_CACHE_BYTES and QVIEW_CACHE_DIR"
+        )
+    return "keeps kernels on the disk"

@@ -6,18 +6,21 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from .._checkpoints.checkpoint import Checkpoint, Tensor
+from .._checkpoints.config import SIDE_FILES
 from .._checkpoints.loading import load
-from .._checkpoints.writing import save, staging
+from .._checkpoints.writing import scratch, staging
+from .._checkpoints.writing.writer import Writer, is_file_name
 from .._errors import Error
-from .output import counted
+from .output import counted, say, show_bytes
 
 #: Tokenizers, chat templates, model code and cards.
 _COMPANIONS = (".json", ".txt", ".model", ".spm", ".tiktoken", ".bpe", ".jinja", ".py", ".md")
 _LEGAL = ("LICENSE", "LICENCE", "NOTICE")
 #: These describe the old weights.
-_STALE = ("config.json", "quantize_config.json", "quant_config.json", "hf_quant_config.json")
+_STALE = ("config.json", *SIDE_FILES)
 #: Of ModelOpt and AutoAWQ. Loaders apply them only under the config that a conversion removes.
 _INPUT_FACTORS = re.compile(r"(\._?pre_quant_scale|\.(act|gelu_impl)\.scales)$")
 _OVER_THE_SOURCE = "that would write over the source; choose another target"
@@ -45,7 +48,7 @@ def check_conversion(options: argparse.Namespace, checkpoint: Checkpoint) -> Non
         )
     # "new/../model" does not exist until the write has made the folder "new".
     place = Path(os.path.realpath(target))
-    is_alone = source.is_file() and save.is_file_name(source)
+    is_alone = source.is_file() and is_file_name(source)
     # A file of this name would hide the source's shards.
     is_in_folder = source.is_dir() or source.name == staging.INDEX
     if place == checkpoint.folder.resolve() / staging.SINGLE and is_in_folder:
@@ -65,7 +68,7 @@ def check_conversion(options: argparse.Namespace, checkpoint: Checkpoint) -> Non
 
 def _is_empty(folder: Path) -> bool:
     """What a killed run left does not count."""
-    return all(path.name.startswith(".qview-new-") for path in folder.iterdir())
+    return all(path.name.startswith(scratch.PREFIX) for path in folder.iterdir())
 
 
 def write_target(
@@ -75,18 +78,26 @@ def write_target(
     format: str = "qview",
 ) -> dict[str, object]:
     """Gives what `--json` says about the files."""
-    config, copies = None, []
-    if not save.is_file_name(Path(options.target)):
+    writer, config, copies = Writer(options.target, format, options.shard_size), None, []
+    if not writer.is_file:
         config = checkpoint.config
         if config or os.path.isdir(os.path.expanduser(options.source)):
             copies = sorted(filter(_is_companion, checkpoint.folder.iterdir()))
-    files = save.write(options.target, tensors, format, config, None, options.shard_size, copies)
+    files = writer.write(tensors, config, copies=copies)
     return {
         "files": [str(file) for file in files],
         "bytes": sum(file.stat().st_size for file in files),
         "copied": [file.name for file in copies],
         "skipped": dict(checkpoint.unsupported),
     }
+
+
+def print_files(result: dict[str, Any]) -> None:
+    for reason in result["skipped"].values():
+        say(f"Left out: {reason}")
+    if result["copied"]:
+        say(f"Copied {', '.join(result['copied'])}")
+    say(f"Wrote {result['target']}: {show_bytes(result['bytes'])}")
 
 
 def _is_companion(path: Path) -> bool:

@@ -8,7 +8,7 @@ from .._tensor import QuantizedTensor
 from . import schemes
 from .files import open_source
 from .output import bits_per_weight, counted, print_json, print_table, say, show_bits, show_bytes
-from .selection import natural_order, size_of
+from .tensors import natural_order, size_of
 
 
 def run(options: argparse.Namespace) -> int:

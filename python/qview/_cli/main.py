@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .._errors import CompileError, Error
+from .._text import printable
 from .arguments import build_parser
-from .output import printable
 
 
 def main(argv: Sequence[str] | None = None) -> int:

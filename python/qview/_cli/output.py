@@ -1,18 +1,12 @@
-"""Tables, JSON and progress bars."""
+"""Tables, JSON and figures."""
 
-import contextlib
 import importlib
 import json
-import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .._errors import Error
-
-
-def printable(text: str) -> str:
-    """Names come from files, and must not act on the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+from .._text import printable
 
 
 def say(line: str = "") -> None:
@@ -57,14 +51,3 @@ def import_extra(module: str, purpose: str) -> Any:
     except ImportError:
         library = module.partition(".")[0]
         raise Error(f"{purpose} needs {library}: pip install 'qview[cli]'") from None
-
-
-@contextlib.contextmanager
-def progress(title: str, weights: int) -> Iterator[Callable[[int], object]]:
-    """Gives the function that advances a bar. Only a terminal gets one."""
-    if not sys.stderr.isatty():
-        yield lambda count: None
-        return
-    tqdm = import_extra("tqdm", "the progress bar").tqdm
-    with tqdm(desc=title, total=weights, unit=" weights", unit_scale=True, leave=False) as bar:
-        yield bar.update

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import Error
-from .output import import_extra, printable
+from .._text import printable
+from .output import import_extra
 
 _KINDS = (".png", ".svg", ".pdf")
 #: With more layers than this, only some are named.

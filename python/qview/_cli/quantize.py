@@ -12,11 +12,12 @@ import numpy.typing as npt
 from .._checkpoints.checkpoint import Checkpoint, Tensor
 from .._checkpoints.writing.compressed_tensors import describe_group
 from .._quantize import quantize
-from .files import check_conversion, open_source, write_target
+from .files import check_conversion, open_source, print_files, write_target
 from .orientation import as_in_model, swapped
-from .output import bits_per_weight, counted, print_json, say, show_bits, show_bytes
+from .output import bits_per_weight, counted, print_json, say, show_bits
 from .running import working
-from .selection import NOT_FINITE, Selection, chunks, is_finite, natural_order, size_of, summarize
+from .selection import NOT_FINITE, Selection, summarize
+from .tensors import chunks, is_finite, natural_order, size_of
 
 
 def run(options: argparse.Namespace) -> int:
@@ -96,11 +97,3 @@ def _print_summary(result: dict[str, Any]) -> None:
     if result["kept"]:
         say(f"Kept {counted(len(result['kept']), 'tensor')} ({summarize(result['kept'])})")
     print_files(result)
-
-
-def print_files(result: dict[str, Any]) -> None:
-    for reason in result["skipped"].values():
-        say(f"Left out: {reason}")
-    if result["copied"]:
-        say(f"Copied {', '.join(result['copied'])}")
-    say(f"Wrote {result['target']}: {show_bytes(result['bytes'])}")

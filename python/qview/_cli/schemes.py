@@ -4,7 +4,7 @@ import dataclasses
 import re
 
 from .._errors import ArgumentError
-from .._scheme import _NAMED, Scheme
+from .._scheme import NAMED, Scheme
 
 #: The quantiles of a normal distribution that bitsandbytes uses.
 _NF4 = (
@@ -19,7 +19,7 @@ _FAMILIES = {
     "fp8": Scheme("float8_e4m3fn", (1, None)),
     "nf4": Scheme("uint4", 64, table=_NF4),
 }
-NAMES = (*_NAMED, *_FAMILIES)
+NAMES = (*NAMED, *_FAMILIES)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,16 +32,16 @@ class SchemeChoice:
         name, colon, block = text.strip().lower().replace("-", "_").partition(":")
         if name not in NAMES:
             raise ArgumentError(f"expected one of {', '.join(NAMES)}; got {text!r}")
-        if name in _NAMED and colon:
+        if name in NAMED and colon:
             raise ArgumentError(f"{name} has a fixed block, so expected no {colon + block!r}")
-        scheme = (_NAMED | _FAMILIES)[name]
+        scheme = (NAMED | _FAMILIES)[name]
         if colon:
             scheme = dataclasses.replace(scheme, block=_parse_block(block))
         return SchemeChoice(name + colon + block, scheme)
 
     def for_weights(self, dtype: str) -> Scheme:
         """Loaders cast scales to the model's dtype, so any other could change them."""
-        if self.name in _NAMED or dtype == "float64":
+        if self.name in NAMED or dtype == "float64":
             return self.scheme
         return dataclasses.replace(self.scheme, scale=dtype)
 
@@ -60,7 +60,7 @@ def describe(scheme: Scheme) -> str:
     while len(block) > 1 and block[0] == 1:
         block = block[1:]
     plain = dataclasses.replace(scheme, block=block, global_op=scheme.global_op and "mul")
-    for name, named in _NAMED.items():
+    for name, named in NAMED.items():
         if plain == named:
             return name
     element = scheme.element + " table" * bool(scheme.table)

@@ -3,20 +3,19 @@
 import argparse
 import collections
 import fnmatch
-import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import numpy.typing as npt
 
-from .._checkpoints.checkpoint import Checkpoint, Tensor
+from .._checkpoints.checkpoint import Checkpoint
 from .._errors import Error
 from .._scheme import MAX_RANK
 from .._tensor import QuantizedTensor
 from .files import model_dtype
 from .orientation import CONV1D, as_in_model, has_inputs_first, model_types, swapped
+from .tensors import natural_order, size_of
 
 _FLOATS = ("float16", "bfloat16", "float32", "float64")
 #: Layers that are small or sensitive, by the names that models give them.
@@ -29,7 +28,6 @@ _ROLES = {
     "bias": r"bias$",
 }
 NOT_FINITE = "holds a NaN or an infinity"
-_CHUNK = 2**20
 
 
 class Selection:
@@ -103,26 +101,6 @@ def _matches(name: str, patterns: list[str]) -> bool:
         name == pattern or fnmatch.fnmatchcase(f".{name}.", f"*.{pattern.strip('.')}.*")
         for pattern in patterns
     )
-
-
-def natural_order(name: str) -> list[tuple[int, str]]:
-    """Puts layer 2 before layer 10."""
-    parts = re.split("([0-9]+)", name)
-    return [(len(part) * (place % 2), part) for place, part in enumerate(parts)]
-
-
-def size_of(tensor: Tensor) -> int:
-    return math.prod(tensor.shape)
-
-
-def chunks(array: npt.NDArray[Any]) -> Iterator[npt.NDArray[Any]]:
-    """Runs of rows, so that work on them takes little memory."""
-    step = max(_CHUNK * len(array) // array.size, 1)
-    return (array[start : start + step] for start in range(0, len(array), step))
-
-
-def is_finite(array: npt.NDArray[Any]) -> bool:
-    return all(np.isfinite(chunk).all() for chunk in chunks(array))
 
 
 def summarize(reasons: Mapping[str, str]) -> str:

@@ -1,14 +1,15 @@
 """bitsandbytes' 4-bit tables, NF4 and FP4. Blocks run through the flattened weight."""
 
 import functools
-import json
 import math
 
 import numpy as np
 
 from ..._scheme import Scheme
 from ..._tensor import QuantizedTensor
-from ..config import Settings, Unsupported, positive
+from ..._text import parse_json
+from ..refusals import Unsupported
+from ..settings import Settings, positive
 from .layer import Array, Layer, Reading, Shape
 from .rows import high_nibble_first
 
@@ -61,10 +62,9 @@ def _with_table(
 
 def _read_state(layer: Layer, part: str) -> Settings:
     text = layer.take(part, ["uint8"]).reshape(-1)[:_LONGEST_STATE].tobytes()
-    try:
-        return Settings(json.loads(text), layer.stem + part)
-    except (ValueError, RecursionError):
-        raise Unsupported(f"{layer.stem}{part} is not valid JSON") from None
+    if (state := parse_json(text)) is None:
+        raise Unsupported(f"{layer.stem}{part} is not valid JSON")
+    return Settings(state, layer.stem + part)
 
 
 def _take_nested_scales(layer: Layer, state: Settings, blocks: Shape) -> QuantizedTensor:

@@ -3,7 +3,8 @@
 from ..._packing import Packing
 from ..._scheme import Scheme, scales_shape
 from ..._tensor import QuantizedTensor
-from ..config import Settings, Unsupported, matches, positive
+from ..refusals import Unsupported
+from ..settings import Settings, matches, positive
 from .layer import FLOATS, Array, Layer, Reading, words
 from .rows import E4M3, E8M0, FP4, FP8, in_act_order, in_rows, take_groups
 

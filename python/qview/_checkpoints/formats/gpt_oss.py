@@ -1,7 +1,7 @@
 """The experts of gpt-oss, in MXFP4."""
 
 from ..._scheme import Scheme
-from ..config import Unsupported
+from ..refusals import Unsupported
 from .layer import Layer, Reading
 from .rows import in_rows
 

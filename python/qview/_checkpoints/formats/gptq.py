@@ -5,7 +5,8 @@ import numpy as np
 from ..._packing import Digit, Packing
 from ..._scheme import Scheme
 from ..._tensor import QuantizedTensor
-from ..config import Settings, Unsupported, matches
+from ..refusals import Unsupported
+from ..settings import Settings, matches
 from .layer import FLOATS, Array, Layer, Reading, words
 from .rows import in_act_order, take_groups
 

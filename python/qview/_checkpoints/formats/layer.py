@@ -8,7 +8,8 @@ from typing import Any
 import numpy.typing as npt
 
 from ..._tensor import QuantizedTensor
-from ..config import Settings, Unsupported
+from ..refusals import Unsupported
+from ..settings import Settings
 
 Array = npt.NDArray[Any]
 Shape = tuple[int, ...]

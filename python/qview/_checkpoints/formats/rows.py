@@ -10,7 +10,7 @@ from ..._packing import Digit, Packing, dense_packing, spelled
 from ..._scheme import Scheme, scales_shape
 from ..._tensor import QuantizedTensor
 from ..._types import TYPES
-from ..config import Unsupported
+from ..refusals import Unsupported
 from .layer import Array, Layer, Shape, strides
 
 E8M0, E4M3, FP4 = "float8_e8m0fnu", "float8_e4m3fn", "float4_e2m1fn"

@@ -3,7 +3,8 @@
 import fnmatch
 
 from ..._scheme import Scheme
-from ..config import Settings, Unsupported, positive
+from ..refusals import Unsupported
+from ..settings import Settings, positive
 from . import compressed_tensors
 from .layer import FLOATS, Layer, Reading
 from .rows import E4M3, E8M0, FP4, FP8, in_rows

@@ -1,12 +1,13 @@
 """torchao's MXTensor. The file's metadata describes each one, or else the config must."""
 
 import dataclasses
-import json
 from typing import Any
 
 from ..._packing import Packing
 from ..._scheme import Scheme
-from ..config import Settings, Unsupported, positive
+from ..._text import parse_json
+from ..refusals import Unsupported
+from ..settings import Settings, positive
 from .layer import Layer, Reading, strides
 from .rows import E8M0, FP4, FP8, high_nibble_first, in_rows, unpacked_shape
 
@@ -41,11 +42,7 @@ def read(layer: Layer) -> Reading:
 def _read_note(note: str | None) -> dict[str, Any]:
     if note is None:
         return {}
-    try:
-        described = json.loads(note)
-    except (ValueError, RecursionError):
-        described = None
-    match described:
+    match parse_json(note):
         case {"_type": "MXTensor", "_data": dict(fields)}:
             if isinstance(dtype := fields.get("elem_dtype"), dict):
                 fields["elem_dtype"] = dtype.get("_data")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-_PREFIX = ".qview-new-"
+PREFIX = ".qview-new-"
 #: Held by whoever fills or removes the folder. NFS shares locks only on files.
 _LOCK = "lock"
 
@@ -17,10 +17,10 @@ _LOCK = "lock"
 @contextlib.contextmanager
 def scratch_in(folder: Path) -> Iterator[Path]:
     """Gives a new folder for subfolders, and removes it afterwards."""
-    for other in folder.glob(f"{_PREFIX}*"):
+    for other in folder.glob(f"{PREFIX}*"):
         _remove_if_abandoned(other)
     while True:
-        scratch = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=folder))
+        scratch = Path(tempfile.mkdtemp(prefix=PREFIX, dir=folder))
         # Until it is locked, another writer may take it for abandoned.
         try:
             lock = (scratch / _LOCK).open("ab")
