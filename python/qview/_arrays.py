@@ -8,7 +8,7 @@ import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
-from . import _runtime
+from . import _checks, _runtime
 from ._errors import ArgumentError
 from ._protocols import KINDS, Kind
 from ._types import NAMES_BY_MLIR
@@ -139,8 +139,10 @@ def new(
     like: Array, device: str | None, shape: tuple[int, ...], dtype: str, zeroed: bool = False
 ) -> Array:
     """For a kernel to fill. On the host it is NumPy's, and `from_numpy` then gives it its kind."""
+    _checks.size("the result", shape)
     if device is None:
-        return (np.zeros if zeroed else np.empty)(shape, numpy_dtype(dtype))
+        with _checks.allocating("the result"):
+            return (np.zeros if zeroed else np.empty)(shape, numpy_dtype(dtype))
     namespace = sys.modules["torch"] if KINDS[type(like)] == Kind.TORCH else _namespace(like)
     if namespace is None:
         raise ArgumentError(

@@ -23,7 +23,7 @@ _LEVELS = ("none", "emulated", "native")
 def _as_array(what: str, numbers: npt.ArrayLike, dtype: type) -> npt.NDArray[Any]:
     try:
         return np.asarray(numbers, dtype, order="C")
-    except (OverflowError, TypeError, ValueError) as error:
+    except (MemoryError, OverflowError, TypeError, ValueError) as error:
         raise ArgumentError(f"{what}: {error}") from None
 
 

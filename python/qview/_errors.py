@@ -43,6 +43,10 @@ class ArgumentError(Error, ValueError):
     __module__ = "qview"
 
 
+class OutOfMemoryError(ArgumentError, MemoryError):
+    """Callers catch it by either base."""
+
+
 class CheckpointError(Error):
     """A checkpoint cannot be read or written. The message names the file and the cause."""
 

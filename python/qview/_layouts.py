@@ -17,6 +17,7 @@ from ._scheme import MAX_RANK
 Shape = tuple[int, ...]
 #: Rows that are multiples of this are worth kernels of their own, with wide loads.
 WIDE = 32
+MAX_LAYOUTS = 16
 
 
 class Layout(NamedTuple):
@@ -59,7 +60,7 @@ def permuted(chain: Chain, shape: Shape, axes: Sequence[int]) -> Chain:
 def reshaped(chain: Chain, shape: Shape, sizes: Sequence[int]) -> Chain:
     given = _checks.integers("shape", sizes, low=-1)
     if not 1 <= len(given) <= MAX_RANK:
-        raise ArgumentError(f"shape: expected 1 to {MAX_RANK} axes, got {given}")
+        raise ArgumentError(f"shape: expected 1 to {MAX_RANK} axes, got {given!s:.100}")
     count, known = math.prod(shape), math.prod(size for size in given if size != -1)
     result = tuple(count // (known or 1) if size == -1 else size for size in given)
     if math.prod(result) != count or given.count(-1) > (known > 0):
@@ -88,8 +89,10 @@ def _sliced(chain: Chain, shape: Shape, ranges: Sequence[range]) -> Chain:
     return (*chain, Layout("slice", (*starts, *sizes, *steps), None, text, sizes))
 
 
+@_checks.allocating("index")
 def _gathered(chain: Chain, shape: Shape, axis: int, indices: Array) -> Chain:
     if not _arrays.is_array(indices):
+        indices = _checks.sequence("index", indices)
         if any(isinstance(index, bool) for index in indices):
             raise ArgumentError("index: expected integers, got a mask; use numpy.flatnonzero")
         indices = np.array(_checks.integers("index", indices), np.int64)
@@ -172,7 +175,8 @@ def restored(chain: Chain, shape: Shape, kind: str, numbers: Shape, indices: Arr
     rank = len(shape)
     if kind == "gather":
         return _gathered(chain, shape, _checks.integer("axis", numbers[1], 0, rank - 1), indices)
-    starts, sizes, steps = numbers[:rank], numbers[rank:-rank], numbers[-rank:]
+    starts, steps = numbers[:rank], numbers[-rank:]
+    sizes = _checks.integers("a slice's sizes", numbers[rank:-rank], rank, low=0)
     ranges = [range(a, a + n * s, s) for a, n, s in zip(starts, sizes, steps, strict=True)]
     for part, extent in zip(ranges, shape, strict=True):
         if part and not (part[0] in range(extent) and part[-1] in range(extent)):

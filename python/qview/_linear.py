@@ -143,7 +143,8 @@ def as_matrix(what: str, array: Array, found: Description) -> tuple[Array, Descr
     """Joins the leading axes. That copies if their strides differ."""
     if len(found.shape) == 2:
         return array, found
-    matrix = _arrays.reshaped(what, array, (math.prod(found.shape[:-1]), found.shape[-1]))
+    with _checks.allocating(what):
+        matrix = _arrays.reshaped(what, array, (math.prod(found.shape[:-1]), found.shape[-1]))
     return matrix, _arrays.describe(what, matrix)
 
 

@@ -9,10 +9,13 @@ from dataclasses import dataclass
 from . import _checks
 from ._errors import ArgumentError
 from ._layouts import Layout
+from ._scheme import MAX_RANK
 from ._types import mlir_name
 
 #: Longer strides are passed at run time. Shorter ones decide which loads are possible.
 _LONGEST_STATIC_STRIDE = 256
+#: The dialect's limit for a buffer.
+_MOST_DIGITS = 24
 Digit = int | tuple[int, int]
 
 
@@ -32,7 +35,8 @@ class Packing:
 
     def __init__(self, *axes: Sequence[Digit] | int, offset: int = 0) -> None:
         def digits(axis: Sequence[Digit] | int) -> tuple[tuple[int, ...], ...]:
-            *inner, last = _checks.sequence(axis) or (None,)
+            *inner, last = _checks.sequence("axes", axis) or (None,)
+            _checks.integer("the number of an axis's digits", len(inner) + 1, 1, _MOST_DIGITS)
             pairs = [_checks.integers("a digit's extent and stride", digit, 2) for digit in inner]
             for extent, _ in pairs:
                 _checks.integer("a digit's extent", extent, 1)
@@ -45,6 +49,7 @@ class Packing:
     def along(axis: int, shape: Sequence[int], bits: int, *, word_bits: int = 32) -> Packing:
         """Words that each hold neighbours on `axis`, lowest bits first, in a row-major array."""
         extents = list(_checks.integers("shape", shape, low=0))
+        _checks.integer("the rank of shape", len(extents), 1, MAX_RANK)
         axis = _checks.integer("axis", axis, -len(extents), len(extents) - 1) % len(extents)
         bits = _checks.integer("bits", bits, 1, _checks.integer("word_bits", word_bits, 1))
         count = word_bits // bits

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _arrays
+from . import _arrays, _checks
 from ._arrays import Array, numpy_dtype
 from ._errors import ArgumentError
 from ._scheme import Scheme, packed_shape, scales_shape
@@ -51,10 +51,8 @@ def to_float32(what: str, value: Any) -> float:
     if _arrays.is_array(value) or isinstance(value, np.generic):
         host = np.asarray(value) if isinstance(value, np.generic) else _arrays.to_numpy(what, value)
         value = host.item() if host.size == 1 else host
-    if not isinstance(value, numbers.Real):
-        raise ArgumentError(f"{what}: expected one number, got {value!r}")
     with np.errstate(over="ignore"):
-        return float(np.float32(float(value)))
+        return float(np.float32(_checks.real(what, value)))
 
 
 def _exactly(what: str, value: object, dtype: str) -> Array:
@@ -110,6 +108,7 @@ def _codes(name: str, array: Array, element: str, shape: Shape, context: str) ->
     return _arrays.with_shape(name + context, array, found, shape)
 
 
+@_checks.allocating("zeros")
 def _zero_points(array: Array | float, element: str, shape: Shape, context: str) -> Array:
     """They are few, so a number, or an array of a type narrower than a byte, is packed here."""
     if isinstance(array, np.generic) and array.dtype.name in (element, "uint8"):

@@ -86,12 +86,14 @@ def quantize(
     return result._with_buffers(**made)
 
 
+@_checks.allocating("array")
 def _read(array: Array) -> tuple[Array, _arrays.Description]:
     """An array that a kernel can read. On the host, other types become float32."""
     if isinstance(array, np.ndarray) or _arrays.describe("array", array).gpu is None:
         array = _arrays.to_numpy("array", array)
         if array.dtype.name not in TYPES:
             raise ArgumentError(f"array: expected integers or floats, got dtype {array.dtype}")
+        _checks.size("array", array.shape)
         dtype = array.dtype.name if array.dtype.name in _INPUTS else "float32"
         array = np.asarray(array, _arrays.numpy_dtype(dtype), order="C")
     found = _arrays.describe("array", array)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import math
-import numbers
 import struct
 from collections.abc import Iterable, Sequence
 
@@ -54,9 +52,9 @@ class Scheme:
         offset: object = None,
         table: Iterable[float] | None = None,
     ) -> None:
-        extents = () if block is None else _checks.sequence(block)
+        extents = () if block is None else _checks.sequence("block", block)
         if len(extents) > MAX_RANK:
-            raise ArgumentError(f"block: expected at most {MAX_RANK} extents, got {extents}")
+            raise ArgumentError(f"block: expected at most {MAX_RANK} extents, got {extents!s:.100}")
         if not isinstance(scale, Scheme):
             scale = _checks.one_of("scale", name_of(scale), _SCALES)
         elif scale.global_op or isinstance(scale.scale, Scheme):
@@ -123,11 +121,13 @@ def _spell_table(entries: bytes) -> str:
 
 def _checked_table(table: Iterable[float], element: str) -> tuple[float, ...]:
     _checks.one_of("element, beside a table", element, ("uint2", "uint4", "uint8"))
-    entries = _checks.sequence(table.tolist() if hasattr(table, "tolist") else table)
+    entries = _checks.sequence("table", table)
     if len(entries) != (count := 2 ** TYPES[element].bits):
         raise ArgumentError(f"table: expected {count} entries for {element}, got {len(entries)}")
+    if hasattr(table, "tolist"):
+        entries = table.tolist()
     for entry in entries:
-        if not isinstance(entry, numbers.Real) or not math.fabs(entry) < 2.0**128 - 2.0**103:
+        if not abs(_checks.real("table", entry)) < 2.0**128 - 2.0**103:
             raise ArgumentError(
                 f"table: expected numbers that are finite in float32, got {entry!r}"
             )
@@ -163,7 +163,7 @@ def is_symmetric(scheme: Scheme) -> bool:
 def block_extents(scheme: Scheme, shape: tuple[int, ...]) -> tuple[int | None, ...]:
     """The block's extent on each axis of a tensor; `None` where it spans the axis."""
     if not 1 <= len(shape) <= MAX_RANK:
-        raise ArgumentError(f"shape: expected 1 to {MAX_RANK} axes, got {shape}")
+        raise ArgumentError(f"shape: expected 1 to {MAX_RANK} axes, got {shape!s:.100}")
     if not scheme.block:
         return (None,) * len(shape)
     if len(scheme.block) > len(shape):

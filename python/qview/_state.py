@@ -12,6 +12,7 @@ from ._tensor import QuantizedTensor
 
 #: Holds only what JSON can. Saved checkpoints contain it, so its meaning must never change.
 Description = dict[str, Any]
+_KEYS = ("scheme", "shape", "scales", "global_scale", "whole_scale", "packing", "layouts")
 
 
 def flatten(w: QuantizedTensor) -> tuple[Description, dict[str, Array]]:
@@ -40,11 +41,11 @@ def unflatten(description: Description, arrays: Mapping[str, Array]) -> Quantize
     """Undoes `flatten`, and checks all that it is given."""
     try:
         return _build(description, arrays)
-    except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, IndexError, RecursionError) as error:
         if isinstance(error, ArgumentError):
             raise
         raise ArgumentError(
-            f"the description of a quantized tensor is damaged: {error!r}"
+            f"the description of a quantized tensor is damaged: {error!r:.200}"
         ) from None
 
 
@@ -74,6 +75,10 @@ def _build_packing(fields: Description) -> Packing | Fragments:
 
 
 def _build(description: Description, arrays: Mapping[str, Array]) -> QuantizedTensor:
+    for key in description:
+        _checks.one_of("a key of the description", key, _KEYS)
+    layouts = description.get("layouts", ())
+    _checks.integer("the number of layouts", len(layouts), 0, _layouts.MAX_LAYOUTS)
     scales = arrays.get("scales")
     if "scales" in description:
         inner = {k.removeprefix("scales."): v for k, v in arrays.items() if k.startswith("scales.")}
@@ -89,7 +94,7 @@ def _build(description: Description, arrays: Mapping[str, Array]) -> QuantizedTe
         offsets=arrays.get("offsets"),
         packing={part: _build_packing(p) for part, p in description.get("packing", {}).items()},
     )
-    for place, (kind, *numbers) in enumerate(description.get("layouts", ())):
+    for place, (kind, *numbers) in enumerate(layouts):
         indices = arrays.get(f"indices{place}")
         w = w._with_chain(
             _layouts.restored(w._chain, w.shape, kind, _checks.integers(kind, numbers), indices)

@@ -23,7 +23,6 @@ _SCHEDULES = (None, "tma", "direct", "general")
 #: In the order of `QViewGlobalLevel`.
 _GLOBAL_OPS = (None, "mul", "div")
 _PARTS = ("values", "scales", "zeros", "offsets")
-_MAX_LAYOUTS = 16
 P = TypeVar("P", bound=Packing | Fragments)
 
 
@@ -57,6 +56,7 @@ class QuantizedTensor:
         self._scheme = scheme = resolve(scheme, global_scale is not None, zeros is not None)
         self._stored_shape = shape = _checks.integers("shape", shape, low=0)
         parts = _parts.parts_of(scheme, shape)
+        _checks.size("shape", shape)
         self._whole_scale = None
         if whole_scale is not None:
             self._whole_scale = _parts.to_float32("whole_scale", whole_scale)
@@ -196,18 +196,20 @@ class QuantizedTensor:
         return QuantizedTensor(**own | changes)
 
     def _with_chain(self, chain: _layouts.Chain) -> QuantizedTensor:
-        if len(chain) > _MAX_LAYOUTS:
+        if len(chain) > _layouts.MAX_LAYOUTS:
             raise ArgumentError(
-                f"expected at most {_MAX_LAYOUTS} slices, transposes and reshapes over one tensor"
+                f"expected at most {_layouts.MAX_LAYOUTS} slices, transposes and reshapes"
+                " over one tensor"
             )
         view = copy.copy(self)
         view._chain = chain
+        _checks.size("shape", view.shape)
         view._describe()
         return view
 
     def transpose(self, *axes: Any) -> QuantizedTensor:
         """Reorders the axes as NumPy does; by default it reverses them."""
-        order = _spread(axes) or range(len(self.shape))[::-1]
+        order = _spread("axes", axes) or range(len(self.shape))[::-1]
         return self._with_chain(_layouts.permuted(self._chain, self.shape, order))
 
     @property
@@ -216,7 +218,7 @@ class QuantizedTensor:
 
     def reshape(self, *shape: Any) -> QuantizedTensor:
         """The same elements in another shape, in row-major order. One extent may be -1."""
-        return self._with_chain(_layouts.reshaped(self._chain, self.shape, _spread(shape)))
+        return self._with_chain(_layouts.reshaped(self._chain, self.shape, _spread("shape", shape)))
 
     def __getitem__(self, key: Any) -> QuantizedTensor:
         return self._with_chain(_layouts.indexed(self._chain, self.shape, key))
@@ -331,9 +333,9 @@ def _check_quantized_scales(
         )
 
 
-def _spread(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+def _spread(what: str, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     """As in NumPy, numbers may come one by one or in one sequence."""
-    return _checks.sequence(arguments[0]) if len(arguments) == 1 else arguments
+    return _checks.sequence(what, arguments[0]) if len(arguments) == 1 else arguments
 
 
 def _result(dtype: object) -> str:

@@ -237,6 +237,14 @@ def test_the_source_is_never_hidden(command):
     assert "write over the source" in command(line, 1)
 
 
+def test_one_shard_does_not_pass_for_a_model(command):
+    command("quantize model shards -s mxfp4 --shard-size 4kB")
+    shard = sorted(Path("shards").glob("*.safetensors"))[-1]
+    assert "is one shard" in command(f"dequantize {shard} out", 1)
+    command(f"dequantize {shard} out.safetensors")
+    assert qview.load("out.safetensors").keys() == qview.load(shard).keys() < WEIGHTS.keys()
+
+
 def test_a_target_that_links_to_itself(command):
     Path("loop").symlink_to("loop")
     assert "loop: cannot be written" in command("quantize model loop -s mxfp4", 1)

@@ -223,6 +223,26 @@ def test_gguf_in_parts_and_among_others(tmp_path):
     assert "is big-endian" in refusal(other)
 
 
+def test_gguf_with_one_name_twice(tmp_path):
+    file = write_gguf(tmp_path / "m.gguf", {"first": A, "other": B})
+    file.write_bytes(file.read_bytes().replace(b"other", b"first"))
+    assert refusal(file) == f"{file}: first: the file has two tensors of this name"
+
+
+def test_a_gguf_library_that_has_changed_inside(tmp_path, monkeypatch):
+    monkeypatch.delattr(gguf.GGUFReader, "_build_tensors")
+    assert "this release of the gguf library" in refusal(write_gguf(tmp_path / "m.gguf", {"a": A}))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_index_as_people_save_it(encoding, tmp_path):
+    write_shards(tmp_path, [{"a": A}, {"b": B}])
+    index = tmp_path / "model.safetensors.index.json"
+    text = json.dumps(json.loads(index.read_text()), indent="\t")
+    index.write_text(f"\n{text} \n\n", encoding, newline="\r\n")
+    assert list(qview.load(tmp_path)) == ["a", "b"]
+
+
 def test_a_missing_library_names_the_extra(tmp_path, monkeypatch):
     write_safetensors(tmp_path / "m.safetensors", {"a": A})
     monkeypatch.setitem(sys.modules, "safetensors", None)

@@ -136,24 +136,49 @@ def test_scales_between_the_codes_are_stored_once(folder, file):
     oracle.assert_same_bits(qview.load(file)["w"].dequantize(), gguf.dequantize(records, kind))
 
 
+def save_changed(file, change):
+    w = qview.quantize(DATA, qview.Scheme("int4", 32))
+    qview.save(file, {"w": w, "other": w, "plain": DATA})
+    described = json.loads(qview.load(file).metadata["qview"])
+    change(described)
+    arrays = safetensors.numpy.load(file.read_bytes())
+    safetensors.numpy.save_file(arrays, file, {"qview": json.dumps(described)})
+    return w
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda d: d.update(version=2, tensors=None), "version 2 .* up to version 1; upgrade"),
         (lambda d: d.pop("version"), "metadata is damaged"),
-        (lambda d: d["tensors"].update(w=[]), "metadata is damaged"),
-        (lambda d: d["tensors"]["w"]["arrays"].update(scales="s"), "w: its array s is missing"),
-        (lambda d: d["tensors"]["w"].update(shape=[16, 96]), "w: values.*expected shape"),
+        (lambda d: d.update(tensors=[]), "metadata is damaged"),
     ],
 )
 def test_a_newer_or_damaged_description_is_refused(change, message, file):
-    qview.save(file, {"w": qview.quantize(DATA, qview.Scheme("int4", 32))})
-    described = json.loads(qview.load(file).metadata["qview"])
-    change(described)
-    arrays = safetensors.numpy.load(file.read_bytes())
-    safetensors.numpy.save_file(arrays, file, {"qview": json.dumps(described)})
+    save_changed(file, change)
     with pytest.raises(qview.CheckpointError, match=f"w.safetensors: .*{message}"):
         qview.load(file)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"arrays": []}, "does not list its arrays"),
+        ({"arrays": {"values": "w.values", "scales": "s"}}, "its array s is missing"),
+        ({"shape": [16, 96]}, "values.*expected shape"),
+        ({"scheme": {"element": "int3", "scale": "float32"}}, "element: expected one of"),
+        ({"layout": [["permute", 1, 0]]}, "a key of the description: .* got 'layout'"),
+        ({"layouts": [["slice", 0, 0, -1, 64, 1, 1]]}, "sizes: expected at least 0"),
+    ],
+)
+def test_a_damaged_entry_does_not_block_the_rest(change, message, file):
+    w = save_changed(file, lambda described: described["tensors"]["w"].update(change))
+    tensors = qview.load(file)
+    assert np.array_equal(tensors["other"].values, w.values)
+    assert np.array_equal(tensors["plain"], DATA)
+    assert list(tensors.unsupported) == ["w"]
+    with pytest.raises(qview.CheckpointError, match=f"w.safetensors: w: .*{message}"):
+        tensors["w"]
 
 
 @pytest.mark.parametrize(

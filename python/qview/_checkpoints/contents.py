@@ -36,6 +36,8 @@ class Contents:
             table.pop(name, None)
 
     def _claim(self, file: Path, name: str) -> None:
+        if self.files.get(name) == file:
+            raise refusal(file, "the file has two tensors of this name", name)
         if name in self.files:
             cause = f"is also in {self.files[name].name}; name the one file to load"
             raise refusal(file, cause, name)

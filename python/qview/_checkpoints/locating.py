@@ -38,6 +38,12 @@ def locate(given: str | os.PathLike[str], revision: str | None) -> Location:
     return Location(path.parent, _with_siblings(path) if path.suffix == ".gguf" else [path], {})
 
 
+def is_lone_shard(file: Path) -> bool:
+    """Whether `locate` gives only this part of a model."""
+    match = _NUMBERED.fullmatch(file.name)
+    return bool(match and match[4] == ".safetensors" and match.group(2, 3) != ("00001", "00001"))
+
+
 def _download(given: str | os.PathLike[str], revision: str | None) -> Path:
     name = _HUB_NAME.fullmatch(given) if isinstance(given, str) else None
     if not name or name[1].endswith(_CONTAINERS + _PICKLES) or Path(name[1]).parent.exists():
@@ -45,11 +51,13 @@ def _download(given: str | os.PathLike[str], revision: str | None) -> Path:
     hub = import_extra("huggingface_hub", name[0])
     model, file = name.groups()
     weights = glob.escape(file) if file else "*.safetensors"
+    if weights.endswith(".gguf"):
+        weights = re.sub(r"-\d{5}-of-", "-*-of-", weights)
     try:
         folder = hub.snapshot_download(
             model,
             revision=revision,
-            allow_patterns=["*.json", re.sub(r"-\d{5}-of-", "-*-of-", weights)],
+            allow_patterns=["*.json", weights],
             ignore_patterns=None if file else ["*/*"],
         )
     # Each version of the library also lets out the errors of another HTTP client.

@@ -14,7 +14,8 @@ from .. import _arrays, _state
 from .._errors import ArgumentError
 from .._tensor import QuantizedTensor
 from .._text import parse_json
-from .refusals import refusal
+from .contents import Contents
+from .refusals import Unsupported, refusal
 
 KEY = "qview"
 #: Raise it whenever an older reader would misread a new file.
@@ -42,43 +43,44 @@ def metadata_for(descriptions: Mapping[str, _state.Description]) -> dict[str, st
     return {KEY: json.dumps({"version": VERSION, "tensors": descriptions}, separators=(",", ":"))}
 
 
-def restore(
-    path: Path, metadata: Mapping[str, str], arrays: Arrays
-) -> tuple[dict[str, QuantizedTensor | npt.NDArray[Any]], dict[str, str]]:
-    """The tensors of one file, over its arrays, and the formats of the quantized ones."""
-    quantized, formats, used = {}, {}, set[str]()
-    for name, description in _read_descriptions(path, metadata[KEY]).items():
-        stored_as = description["arrays"]
-        if missing := [stored for stored in stored_as.values() if stored not in arrays]:
-            raise refusal(path, f"its array {missing[0]} is missing", name)
-        if name in arrays:
-            raise refusal(path, "an array has the same name", name)
-        origin = description.pop("origin", None)
-        formats[name] = f"{FROM}{origin}" if origin else KEY
-        parts = {part: arrays[stored] for part, stored in stored_as.items()}
+def restore(file: Path, text: str, arrays: Arrays, contents: Contents) -> None:
+    """Adds one file's tensors. `text` is what its metadata has under `KEY`."""
+    descriptions, used = _read_descriptions(file, text), set[str]()
+    for name, description in descriptions.items():
         try:
-            quantized[name] = _state.unflatten(description, parts)
-        except ArgumentError as error:
-            raise refusal(path, str(error), name) from None
-        used.update(stored_as.values())
-    return {**{name: arrays[name] for name in arrays if name not in used}, **quantized}, formats
+            stored_as = _stored_names(description)
+            used.update(stored_as.values())
+            if missing := [stored for stored in stored_as.values() if stored not in arrays]:
+                raise Unsupported(f"its array {missing[0]} is missing")
+            if name in arrays:
+                raise Unsupported("an array has the same name")
+            del description["arrays"]
+            origin = description.pop("origin", None)
+            w = _state.unflatten(description, {p: arrays[n] for p, n in stored_as.items()})
+        except (Unsupported, ArgumentError) as error:
+            contents.refuse(file, name, str(error))
+        else:
+            contents.add(file, name, w, f"{FROM}{origin}" if origin else KEY)
+    for name, array in arrays.items():
+        if name not in used and name not in descriptions:
+            contents.add(file, name, array)
 
 
-def _read_descriptions(path: Path, text: str) -> dict[str, _state.Description]:
+def _read_descriptions(file: Path, text: str) -> dict[str, Any]:
     match parse_json(text):
         case {"version": int(version)} if version > VERSION:
             raise refusal(
-                path,
+                file,
                 f"has version {version} of QView's format, and this QView reads up to"
                 f" version {VERSION}; upgrade QView",
             )
-        case {"version": 1, "tensors": dict(found)} if all(map(_names_arrays, found.values())):
+        case {"version": 1, "tensors": dict(found)}:
             return found
-    raise refusal(path, f"its {KEY!r} metadata is damaged")
+    raise refusal(file, f"its {KEY!r} metadata is damaged")
 
 
-def _names_arrays(description: object) -> bool:
+def _stored_names(description: object) -> dict[str, str]:
     match description:
-        case {"arrays": dict(stored_as)}:
-            return all(isinstance(stored, str) for stored in stored_as.values())
-    return False
+        case {"arrays": dict(names)} if all(isinstance(name, str) for name in names.values()):
+            return names
+    raise Unsupported("its description is damaged: it does not list its arrays")

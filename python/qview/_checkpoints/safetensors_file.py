@@ -3,6 +3,7 @@
 The library checks the file. Its arrays would be copies, and it has none of the 8-bit floats.
 """
 
+import collections
 import json
 import mmap
 from collections.abc import Mapping
@@ -40,10 +41,13 @@ def read_safetensors(file: Path, contents: Contents, promised: Mapping[str, Path
         with library.safe_open(file, "numpy"):
             pass
     except library.SafetensorError as error:
-        _explain_truncation(file)
+        _explain_size(file)
         raise refusal(file, f"is not a valid safetensors file: {error!s:.200}") from None
     data = _map(file)
-    start, entries, metadata = _read_header(data)
+    try:
+        start, entries, metadata = _read_header(data)
+    except ValueError as error:
+        raise refusal(file, f"is not a valid safetensors file: {error!s:.200}") from None
     contents.metadata |= metadata
     arrays = {}
     for name, entry in entries.items():
@@ -57,11 +61,11 @@ def read_safetensors(file: Path, contents: Contents, promised: Mapping[str, Path
                 contents.refuse(file, name, f"NumPy cannot hold its shape: {error}")
         else:
             contents.refuse(file, name, f"the type {entry['dtype']} is not supported")
-    is_own = own_format.KEY in metadata
-    tensors, formats = own_format.restore(file, metadata, arrays) if is_own else (arrays, {})
-    for name, tensor in tensors.items():
-        contents.add(file, name, tensor, formats.get(name))
-    if not is_own:
+    if own_format.KEY in metadata:
+        own_format.restore(file, metadata[own_format.KEY], arrays, contents)
+    else:
+        for name, array in arrays.items():
+            contents.add(file, name, array)
         contents.loose |= arrays
     return set(arrays)
 
@@ -72,20 +76,34 @@ def _map(file: Path) -> mmap.mmap:
 
 
 def _read_header(data: mmap.mmap) -> tuple[int, dict[str, Any], dict[str, str]]:
+    """Also refuses what the format forbids and the library lets pass."""
     start = 8 + int.from_bytes(data[:8], "little")
-    entries = json.loads(data[8:start])
-    return start, entries, entries.pop("__metadata__", None) or {}
+    entries = json.loads(data[8:start], object_pairs_hook=_without_duplicates)
+    metadata = entries.pop("__metadata__", None) or {}
+    for name, entry in entries.items():
+        if not isinstance(entry, dict) or not isinstance(entry.get("dtype"), str):
+            raise ValueError(f"the entry of {name} is not an object that names a dtype")
+    return start, entries, metadata
 
 
-def _explain_truncation(file: Path) -> None:
-    """The library does not say where a file was cut."""
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(result := dict(pairs)) < len(pairs):
+        ((key, _),) = collections.Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"its header has the key {key!r} twice")
+    return result
+
+
+def _explain_size(file: Path) -> None:
+    """The library does not say where a file was cut, or what the limit is."""
     size = file.stat().st_size
     if size <= 8:
         raise refusal(file, f"is truncated: it has {size} bytes")
     data = _map(file)
     length = int.from_bytes(data[:8], "little")
-    if data[8:9] != b"{" or length > _LONGEST_HEADER:
+    if data[8:9] != b"{":
         raise refusal(file, "is neither a safetensors file nor a GGUF file")
+    if length > _LONGEST_HEADER:
+        raise refusal(file, f"its header of {length} bytes is over the limit of {_LONGEST_HEADER}")
     if size < 8 + length:
         raise refusal(file, f"is truncated: its {size} bytes end within the list of tensors")
     try:

@@ -1,21 +1,27 @@
 """`qview compile`."""
 
 import argparse
+import contextlib
 import json
 import os
 import sys
-from pathlib import Path
 
 from .._errors import Error
 from .._kernel import compile
 from .files import replacing
 from .output import print_json
 
+#: The compiler's limit, which here also ends the reading of an endless pipe.
+_LONGEST_SOURCE = 256 << 20
+
 
 def run(options: argparse.Namespace) -> int:
     is_piped = options.source == "-"
     name = "<stdin>" if is_piped else options.source
-    data = sys.stdin.buffer.read() if is_piped else Path(name).read_bytes()
+    with contextlib.nullcontext(sys.stdin.buffer) if is_piped else open(name, "rb") as stream:
+        data = stream.read(_LONGEST_SOURCE + 1)
+    if len(data) > _LONGEST_SOURCE:
+        raise Error(f"{name}: expected at most {_LONGEST_SOURCE >> 20} MiB of MLIR text")
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:

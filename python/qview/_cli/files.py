@@ -11,6 +11,7 @@ from typing import Any
 from .._checkpoints.checkpoint import Checkpoint, Tensor
 from .._checkpoints.config import SIDE_FILES
 from .._checkpoints.loading import load
+from .._checkpoints.locating import is_lone_shard
 from .._checkpoints.writing import scratch, staging
 from .._checkpoints.writing.writer import Writer, is_file_name
 from .._errors import Error
@@ -38,6 +39,11 @@ def model_dtype(checkpoint: Checkpoint) -> str:
 
 def check_conversion(options: argparse.Namespace, checkpoint: Checkpoint) -> None:
     source, target = (Path(os.path.expanduser(path)) for path in (options.source, options.target))
+    if is_lone_shard(source) and not is_file_name(target):
+        raise Error(
+            f"{options.source}: is one shard, which would not make a whole model; name its folder,"
+            " or a .safetensors file as the target"
+        )
     if checkpoint.unsupported and not options.skip_unsupported:
         count, first = len(checkpoint.unsupported), next(iter(checkpoint.unsupported.values()))
         raise Error(f"{first} (--skip-unsupported leaves out {counted(count, 'such tensor')})")

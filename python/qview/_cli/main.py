@@ -55,4 +55,4 @@ def _explain(error: Exception) -> list[str]:
         ]
     if isinstance(error, OSError) and error.filename:
         return [f"{error.filename}: {error.strerror}"]
-    return [f"out of memory. {error}" if isinstance(error, MemoryError) else str(error)]
+    return [str(error) if isinstance(error, Error | OSError) else f"out of memory. {error}"]

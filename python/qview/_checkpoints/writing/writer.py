@@ -106,7 +106,8 @@ class Writer:
             if shards[-1].nbytes >= self._shard_bytes and not self.is_file:
                 shards[-1].write({**metadata, **encoder.file_metadata()})
                 shards.append(Shard(stage / str(len(shards)), spools))
-            shards[-1].add(entries.arrays_of(name, tensor))
+            with _checks.allocating("tensors"):
+                shards[-1].add(entries.arrays_of(name, tensor))
             # Before the next one is made.
             del tensor
         shards[-1].write({**metadata, **encoder.file_metadata()})
