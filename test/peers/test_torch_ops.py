@@ -104,6 +104,15 @@ def test_casts_leave_the_weight_alone():
     assert_product(make_layer().half()(X.half()), X.half(), bias=BIAS.half())
 
 
+def test_the_weight_has_the_dtype_and_device_that_floats_would():
+    layer = qt.QuantizedLinear(qview.quantize(W, "nvfp4"))
+    assert (layer.weight.dtype, layer.weight.device) == (torch.float32, torch.device("cpu"))
+    assert layer.half().weight.dtype == torch.float16
+    model = torch.nn.Sequential(torch.nn.Linear(128, 48, bias=False, dtype=torch.bfloat16))
+    qt.convert(model, "mxfp4")
+    assert model(X.to(model[0].weight.device, model[0].weight.dtype)).dtype == torch.bfloat16
+
+
 def test_buffers_follow_the_device():
     layer = make_layer().to("meta")
     assert {buffer.device.type for buffer in layer.buffers()} == {"meta"}
@@ -145,6 +154,7 @@ def test_a_state_that_does_not_fit_changes_nothing():
         ({"values": state["values"]}, "lacks.*scales"),
         (state | {"scales": state["scales"].half()}, "flat uint8"),
         (state | {"_extra_state": state["values"]}, "description"),
+        (state | {"_extra_state": torch.tensor([*b'{"version": 2}']).byte()}, "2.*upgrade QView"),
     ]:
         with pytest.raises(qview.ArgumentError, match=message):
             layer.load_state_dict(wrong, strict=False)

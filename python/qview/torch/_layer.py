@@ -18,6 +18,14 @@ def check_operands(weight: QuantizedTensor, bias: Array | None) -> None:
         raise ArgumentError(f"bias: expected an array of shape {weight.shape[:1]}, got {found}")
 
 
+class _Weight(QuantizedTensor):
+    """Models ask a layer's weight which dtype and device to give its input."""
+
+    def __init__(self, w: QuantizedTensor, dtype: torch.dtype, device: torch.device) -> None:
+        vars(self).update(vars(w))
+        self.dtype, self.device = dtype, device
+
+
 class QuantizedLinear(torch.nn.Module):
     """`x @ weight.T + bias`, for a `weight` of `out_features` by `in_features`.
 
@@ -30,7 +38,8 @@ class QuantizedLinear(torch.nn.Module):
     def __init__(self, weight: QuantizedTensor, bias: Array | None = None) -> None:
         super().__init__()
         check_operands(weight, bias)
-        self.out_features, self.in_features = weight.shape
+        self.out_features: int = weight.shape[0]
+        self.in_features: int = weight.shape[1]
         buffers, self._description = flatten(weight)
         self._names = tuple(parse(self._description).buffers)
         for name, buffer in zip(self._names, buffers, strict=True):
@@ -38,14 +47,18 @@ class QuantizedLinear(torch.nn.Module):
         if bias is not None and not isinstance(bias, torch.nn.Parameter):
             bias = torch.nn.Parameter(to_torch("bias", bias).to(buffers[0].device), False)
         self.register_parameter("bias", bias)
+        # It takes each cast of the layer, as a weight of floats would.
+        like = buffers[0].new_empty(0, dtype=getattr(bias, "dtype", torch.get_default_dtype()))
+        self.register_buffer("_like", like, persistent=False)
 
     def _weight_buffers(self) -> list[torch.Tensor]:
         return [getattr(self, name) for name in self._names]
 
     @property
     def weight(self) -> QuantizedTensor:
-        """The quantized tensor, over the layer's buffers."""
-        return unflatten(self._weight_buffers(), self._description)
+        """Over the layer's buffers. It also has the `dtype` and `device` that floats would."""
+        buffers = self._weight_buffers()
+        return _Weight(unflatten(buffers, self._description), self._like.dtype, buffers[0].device)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return _ops.linear(x, self._weight_buffers(), self._description, self.bias)

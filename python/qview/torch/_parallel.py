@@ -66,7 +66,7 @@ class _ParallelLinear(QuantizedLinear):
             first = rank * own.shape[0] if self._axis == 0 else 0
             bias = to_torch("bias", bias[first : first + own.shape[0]]).clone()
         super().__init__(own if repack is None else own.repack(repack), bias)
-        self.group = group
+        self.group: dist.ProcessGroup | None = group
 
 
 class ColumnParallelLinear(_ParallelLinear):

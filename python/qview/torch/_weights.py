@@ -17,6 +17,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 from .. import _arrays, _state
 from .._errors import ArgumentError
 from .._tensor import QuantizedTensor
+from .._text import parse_json
 
 _VERSION = 1
 
@@ -62,8 +63,14 @@ def flatten(w: QuantizedTensor) -> tuple[list[torch.Tensor], str]:
 
 @functools.lru_cache(maxsize=4096)
 def parse(description: str) -> Description:
+    fields = parse_json(description)
+    match fields:
+        case {"version": int(version)} if version > _VERSION:
+            raise ArgumentError(
+                f"description: has version {version}, and this QView reads up to version"
+                f" {_VERSION}; upgrade QView"
+            )
     try:
-        fields = json.loads(description)
         if fields["version"] != _VERSION:
             raise ValueError(f"expected version {_VERSION}, got {fields['version']!r}")
         arrays = {
