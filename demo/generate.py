@@ -2,7 +2,6 @@
 logits with those that torch computes from the dequantized weights. `make demo` runs it."""
 
 import argparse
-import contextlib
 import sys
 import time
 from typing import Any
@@ -10,8 +9,8 @@ from typing import Any
 import qview
 import qview.torch
 import torch
-from language_model import count_weights, dequantize_layers, load
-from real_weights import DEFAULT_MODEL, DemoError
+from command_line import DEFAULT_MODEL, DemoError, main, positive
+from language_model import count_weights, dequantize_layers, load, without_hazard_checks
 
 PROMPT = "The best way to learn a language is"
 #: Of the logits' standard deviation. The kernels round float32 operands to tf32; torch does not.
@@ -38,7 +37,7 @@ def distance(logits: torch.Tensor, reference: torch.Tensor) -> float:
 
 
 @torch.no_grad()
-def run(name: str, scheme: str, text: str, count: int) -> bool:
+def run(name: str, scheme: str, text: str, count: int) -> None:
     started = time.perf_counter(), time.process_time()
     qview.Scheme.named(scheme)
     model, tokenizer = load(name)
@@ -49,12 +48,10 @@ def run(name: str, scheme: str, text: str, count: int) -> bool:
     if not 0 < prompt.shape[1] <= limit - count:
         raise DemoError(f"expected a prompt of 1 to {limit - count} tokens, got {prompt.shape[1]}")
     device = qview.device()
-    is_simulated = not device.name.startswith("cuda")
-    if not is_simulated and torch.cuda.is_available():
+    if device.name != "sim" and torch.cuda.is_available():
         model, prompt = model.cuda(), prompt.cuda()
 
-    # The tests look for hazards in these kernels; here it would take most of the time.
-    with qview.simulating(hazards=False) if is_simulated else contextlib.nullcontext():
+    with without_hazard_checks():
         names = qview.torch.convert(model, scheme)
         weights, bits = count_weights(model, names)
         print(f"\nGenerating {count} tokens with {name} on: {device.description}")
@@ -68,27 +65,22 @@ def run(name: str, scheme: str, text: str, count: int) -> bool:
     print(f"Its logits differ by at most {found:.4f} standard deviations; {TOLERANCE} is allowed.")
     seconds, cpu_seconds = time.perf_counter() - started[0], time.process_time() - started[1]
     print(f"That took {seconds:.0f} s, and {cpu_seconds:.0f} s of CPU time.")
-    return found <= TOLERANCE
+    if not found <= TOLERANCE:
+        raise DemoError("the logits differ from torch's")
 
 
-def main() -> int:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", nargs="?", default=DEFAULT_MODEL, help="(default: %(default)s)")
+    parser.add_argument(
+        "name", metavar="model", nargs="?", default=DEFAULT_MODEL, help="(default: %(default)s)"
+    )
     parser.add_argument("--scheme", default="mxfp6_e2m3", help="(default: %(default)s)")
-    parser.add_argument("--prompt", default=PROMPT, help="(default: %(default)s)")
-    parser.add_argument("--tokens", type=int, default=8, help="(default: %(default)s)")
-    arguments = parser.parse_args()
-    if arguments.tokens < 1:
-        parser.error("--tokens must be at least 1")
-    try:
-        agreed = run(arguments.model, arguments.scheme, arguments.prompt, arguments.tokens)
-    except (DemoError, qview.Error) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    if not agreed:
-        print("error: the logits differ from torch's", file=sys.stderr)
-    return 0 if agreed else 1
+    parser.add_argument("--prompt", dest="text", default=PROMPT, help="(default: %(default)s)")
+    parser.add_argument(
+        "--tokens", dest="count", type=positive, default=8, help="(default: %(default)s)"
+    )
+    return parser
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(build_parser(), run))

@@ -1,11 +1,12 @@
 """What the demos that run a language model share."""
 
+import contextlib
 from typing import Any
 
 import qview.torch
 import torch
 import transformers
-from real_weights import DemoError
+from command_line import DemoError
 
 
 def load(name: str) -> tuple[Any, Any]:
@@ -17,6 +18,13 @@ def load(name: str) -> tuple[Any, Any]:
         return model.eval(), transformers.AutoTokenizer.from_pretrained(name)
     except (OSError, ValueError) as error:
         raise DemoError(f"cannot load {name}: {str(error).splitlines()[0]}") from error
+
+
+def without_hazard_checks() -> contextlib.AbstractContextManager[object]:
+    """The tests look for hazards in these kernels; here it would take most of the time."""
+    if qview.device().name == "sim":
+        return qview.simulating(hazards=False)
+    return contextlib.nullcontext()
 
 
 def dequantize_layers(model: torch.nn.Module, names: list[str]) -> None:

@@ -3,7 +3,6 @@
 QView's kernels quantize and dequantize the weights, and torch runs the model on the result."""
 
 import argparse
-import contextlib
 import copy
 import hashlib
 import math
@@ -16,8 +15,8 @@ from typing import Any
 import qview
 import qview.torch
 import torch
-from language_model import count_weights, dequantize_layers, load
-from real_weights import DEFAULT_MODEL, DemoError
+from command_line import DEFAULT_MODEL, DemoError, main, positive
+from language_model import count_weights, dequantize_layers, load, without_hazard_checks
 
 #: Chapters of the language reference that are mostly prose.
 TOPICS = ("objects", "execmodel", "types")
@@ -65,10 +64,9 @@ def run(name: str, path: Path | None, count: int) -> None:
     print("| Scheme | Bits for each weight | Perplexity | Change |\n|---|--:|--:|--:|")
     original = perplexity(model, windows)
     print(f"| float32 | 32 | {original:.2f} | |", flush=True)
-    is_simulated = not qview.device().name.startswith("cuda")
     for label, scheme in SCHEMES.items():
         changed = copy.deepcopy(model)
-        with qview.simulating(hazards=False) if is_simulated else contextlib.nullcontext():
+        with without_hazard_checks():
             names = qview.torch.convert(changed, scheme)
             _, bits = count_weights(changed, names)
             dequantize_layers(changed, names)
@@ -76,21 +74,19 @@ def run(name: str, path: Path | None, count: int) -> None:
         print(f"| {label} | {bits:.2f} | {found:.2f} | {found / original - 1:+.1%} |", flush=True)
 
 
-def main() -> int:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", nargs="?", default=DEFAULT_MODEL, help="(default: %(default)s)")
-    parser.add_argument("--text", type=Path, help="a file (default: part of Python's manual)")
-    parser.add_argument("--windows", type=int, default=8, help="(default: %(default)s)")
-    arguments = parser.parse_args()
-    if arguments.windows < 1:
-        parser.error("--windows must be at least 1")
-    try:
-        run(arguments.model, arguments.text, arguments.windows)
-    except (DemoError, qview.Error) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    return 0
+    parser.add_argument(
+        "name", metavar="model", nargs="?", default=DEFAULT_MODEL, help="(default: %(default)s)"
+    )
+    parser.add_argument(
+        "--text", dest="path", type=Path, help="a file (default: part of Python's manual)"
+    )
+    parser.add_argument(
+        "--windows", dest="count", type=positive, default=8, help="(default: %(default)s)"
+    )
+    return parser
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(build_parser(), run))

@@ -10,18 +10,14 @@ from pathlib import Path
 import numpy as np
 import oracle
 import qview
+from command_line import DEFAULT_MODEL, DemoError, main, positive
 from huggingface_hub import snapshot_download
 from oracle.scalars import Array
 from safetensors import SafetensorError, safe_open
 
-DEFAULT_MODEL = "distilbert/distilgpt2"
 FORMATS = ("mxfp6_e2m3", "mxfp4", "nvfp4")
 # An embedding table can have more weights than the rest of a small model.
 MAX_ROWS = 4096
-
-
-class DemoError(Exception):
-    pass
 
 
 def fetch_default_model() -> Path:
@@ -95,7 +91,8 @@ def show_matrix(name: str, weights: Array) -> bool:
     return matched
 
 
-def run(folder: Path | None, count: int) -> bool:
+def run(folder: Path | None, count: int) -> None:
+    folder = folder and folder.expanduser()
     matrices = list(islice(weight_matrices(folder or fetch_default_model()), count))
     if not matrices:
         raise DemoError(f"{folder} has no .safetensors file with a float matrix in it")
@@ -104,29 +101,21 @@ def run(folder: Path | None, count: int) -> bool:
     print(f"Device: {device.description}, running {device.chip} kernels")
     print("The error is against the original weights, relative to their own RMS.")
     verdicts = [show_matrix(name, weights) for name, weights in matrices]
-    return all(verdicts)
+    if not all(verdicts):
+        raise DemoError("a kernel's result differs from the reference")
+    print("\nEvery result matches the NumPy + ml_dtypes reference bit for bit.")
 
 
-def main() -> int:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "folder", nargs="?", type=Path, help=f"holds .safetensors files (default: {DEFAULT_MODEL})"
     )
-    parser.add_argument("--matrices", type=int, default=4, help="how many to take (default: 4)")
-    arguments = parser.parse_args()
-    if arguments.matrices < 1:
-        parser.error("--matrices must be at least 1")
-    try:
-        matched = run(arguments.folder and arguments.folder.expanduser(), arguments.matrices)
-    except (DemoError, qview.Error) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    if not matched:
-        print("\nerror: a kernel's result differs from the reference", file=sys.stderr)
-        return 1
-    print("\nEvery result matches the NumPy + ml_dtypes reference bit for bit.")
-    return 0
+    parser.add_argument(
+        "--matrices", dest="count", type=positive, default=4, help="how many to take (default: 4)"
+    )
+    return parser
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(build_parser(), run))

@@ -19,6 +19,7 @@ DEMO = Path(__file__).parents[2] / "demo/real_weights.py"
 @pytest.fixture
 def demo(monkeypatch, capsys):
     """Gives the exit status, the output and the errors."""
+    monkeypatch.syspath_prepend(DEMO.parent)
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", [DEMO.name, *map(str, arguments)])
