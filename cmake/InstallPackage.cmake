@@ -15,7 +15,10 @@ install(TARGETS ${tools} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/QView ${PROJECT_BINARY_DIR}/include/QView
   DESTINATION include
   FILES_MATCHING PATTERN *.h PATTERN *.td PATTERN *.def PATTERN *.inc
-  PATTERN CMakeFiles EXCLUDE PATTERN Runtime EXCLUDE PATTERN Simulator EXCLUDE)
+  PATTERN CMakeFiles EXCLUDE PATTERN Runtime EXCLUDE PATTERN Simulator EXCLUDE
+  # No public header needs these.
+  REGEX "/(CompileKey|Divisibility|FloatFormat|IndexBuilder|InlineDecode)[.]h$" EXCLUDE
+  REGEX "/(Iree|MemRefPointers|ScalarsToNVVM|ScaleRules|ViewFields)[.]h$" EXCLUDE)
 
 configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/QViewConfig.cmake.in QViewConfig.cmake
   INSTALL_DESTINATION ${package})

@@ -10,7 +10,7 @@ config = globals()["config"]
 config.name = "QView"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".test"]
-config.excludes = ["Inputs", "execution", "oracle", "peers", "python", "unit"]
+config.excludes = ["Inputs", "compatibility", "execution", "oracle", "peers", "python", "unit"]
 config.test_source_root = str(Path(__file__).parent)
 
 toolkit = Path(sysconfig.get_path("purelib"), "nvidia", "cu13")
