@@ -164,7 +164,7 @@ def _make(
     layer: torch.nn.Module, weight: QuantizedTensor, bias: Array | None, repack: torch.dtype | None
 ) -> QuantizedLinear:
     made = QuantizedLinear(weight if repack is None else weight.repack(repack), bias)
-    made._like = made._like.to(layer.weight.dtype)
+    made._dtype = layer.weight.dtype
     made.train(layer.training)
     return made if layer.weight.is_meta else made.to(layer.weight.device)
 

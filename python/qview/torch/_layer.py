@@ -1,5 +1,6 @@
 """A linear layer whose weight stays quantized."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -47,9 +48,13 @@ class QuantizedLinear(torch.nn.Module):
         if bias is not None and not isinstance(bias, torch.nn.Parameter):
             bias = torch.nn.Parameter(to_torch("bias", bias).to(buffers[0].device), False)
         self.register_parameter("bias", bias)
-        # It takes each cast of the layer, as a weight of floats would.
-        like = buffers[0].new_empty(0, dtype=getattr(bias, "dtype", torch.get_default_dtype()))
-        self.register_buffer("_like", like, persistent=False)
+        #: What a weight of floats would have.
+        self._dtype = torch.get_default_dtype() if bias is None else bias.dtype
+
+    def _apply(self, change: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Any:
+        """Every cast of a module comes through here."""
+        self._dtype = change(torch.empty(0, dtype=self._dtype, device="cpu")).dtype
+        return super()._apply(change, recurse)
 
     def _weight_buffers(self) -> list[torch.Tensor]:
         return [getattr(self, name) for name in self._names]
@@ -58,7 +63,7 @@ class QuantizedLinear(torch.nn.Module):
     def weight(self) -> QuantizedTensor:
         """Over the layer's buffers. It also has the `dtype` and `device` that floats would."""
         buffers = self._weight_buffers()
-        return _Weight(unflatten(buffers, self._description), self._like.dtype, buffers[0].device)
+        return _Weight(unflatten(buffers, self._description), self._dtype, buffers[0].device)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return _ops.linear(x, self._weight_buffers(), self._description, self.bias)
