@@ -81,10 +81,12 @@ class QuantizedTensor:
                 _check_quantized_scales(array, scheme.scale, part.shape, name in packings)
             elif name not in packings:
                 buffers[name] = _parts.checked(name, array, part, scheme, shape)
+            elif name == "scales" and whole_scale is not None:
+                # A type with a whole scale has no place for their packing.
+                buffers[name] = None
             else:
                 _parts.check_words(name, array, part.dtype)
-                if name != "scales" or whole_scale is None:
-                    self._packings[name] = packings[name]
+                self._packings[name] = packings[name]
         self._values, self._scales, self._zeros, self._offsets = buffers.values()
 
         self._chain: _layouts.Chain = ()

@@ -65,6 +65,14 @@ KINDS = {
     "whole scale": lambda: qview.QuantizedTensor(
         mxfp4().values, None, "mxfp4", DATA.shape, whole_scale=0.1
     ),
+    "whole scale beside packed scales": lambda: qview.QuantizedTensor(
+        mxfp4().values,
+        np.zeros(4, np.uint8),
+        "mxfp4",
+        DATA.shape,
+        whole_scale=0.1,
+        packing={"scales": qview.Packing(0, 8)},
+    ),
     "zeros and a packing": lambda: qview.quantize(
         DATA, qview.Scheme("uint4", (1, None)), packing=qview.Packing.along(0, DATA.shape, 4)
     ),
