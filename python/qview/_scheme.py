@@ -127,10 +127,8 @@ def _checked_table(table: Iterable[float], element: str) -> tuple[float, ...]:
     if hasattr(table, "tolist"):
         entries = table.tolist()
     for entry in entries:
-        if not abs(_checks.real("table", entry)) < 2.0**128 - 2.0**103:
-            raise ArgumentError(
-                f"table: expected numbers that are finite in float32, got {entry!r}"
-            )
+        if not abs(number := _checks.real("table", entry)) < 2.0**128 - 2.0**103:
+            raise ArgumentError(f"table: expected numbers that are finite in float32, got {number}")
     return struct.unpack(f"{count}f", struct.pack(f"{count}f", *entries))
 
 
