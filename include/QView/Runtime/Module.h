@@ -39,7 +39,6 @@ public:
   const std::optional<std::string> &getManifestJson() const {
     return manifestJson;
   }
-  const std::optional<Manifest> &getManifest() const { return manifest; }
 
 private:
   struct Loaded {

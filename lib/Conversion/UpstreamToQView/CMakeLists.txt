@@ -1,8 +1,11 @@
 add_qview_library(UpstreamToQView
   Blocks.cpp
+  Dequantize.cpp
+  FoldUsers.cpp
   Formula.cpp
   FuseMatmul.cpp
   RaiseCasts.cpp
+  RaiseQuant.cpp
   RaiseTensors.cpp
   RaiseVectors.cpp
   UpstreamToQView.cpp

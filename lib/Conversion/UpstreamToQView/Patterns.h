@@ -22,6 +22,8 @@ joinAxes(IndexBuilder &b, QuantizedOperands tensor,
 
 void populateVectorRaisingPatterns(mlir::RewritePatternSet &patterns);
 void populateTensorRaisingPatterns(mlir::RewritePatternSet &patterns);
+void populateQuantRaisingPatterns(mlir::RewritePatternSet &patterns);
+void populateUserFoldingPatterns(mlir::RewritePatternSet &patterns);
 void populateMatmulFusionPatterns(mlir::RewritePatternSet &patterns,
                                   bool allowTf32);
 

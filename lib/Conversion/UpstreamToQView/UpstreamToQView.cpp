@@ -26,6 +26,8 @@ void qview::populateUpstreamToQViewPatterns(RewritePatternSet &patterns,
                                             bool allowTf32) {
   populateVectorRaisingPatterns(patterns);
   populateTensorRaisingPatterns(patterns);
+  populateQuantRaisingPatterns(patterns);
+  populateUserFoldingPatterns(patterns);
   populateMatmulFusionPatterns(patterns, allowTf32);
 }
 
