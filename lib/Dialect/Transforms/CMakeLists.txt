@@ -19,6 +19,7 @@ add_qview_library(QViewTransforms
   Views/PlainAccess.cpp
   Views/QuantizedAccess.cpp
   Views/QuantizedLoad.cpp
+  Views/ReadOnly.cpp
   Views/ScaleRules.cpp
   Views/ShuffledCodes.cpp
   Views/Specialize.cpp

@@ -15,6 +15,7 @@
 #include "QView/Dialect/Transforms/Passes.h"
 #include "QView/Dialect/Transforms/TypeExpansion.h"
 #include "QView/Dialect/Transforms/ViewFields.h"
+#include "ReadOnly.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -282,7 +283,7 @@ struct ExpandViewsPass : qview::impl::ExpandViewsPassBase<ExpandViewsPass> {
     root->walk(simplifyQuery);
     // Shapes go last, since the divisors of positions are read from them.
     auto isShape = llvm::IsaPred<ShapeOp>;
-    if (failed(expandBuilders(root)) ||
+    if (failed(checkReadOnlyViews(root)) || failed(expandBuilders(root)) ||
         failed(expandUsers(root, testsBounds)) ||
         failed(
             expandUsers(root, [&](Operation *op) { return !isShape(op); })) ||
