@@ -67,22 +67,35 @@ static void *runJob(void *context) {
   return nullptr;
 }
 
-static std::optional<std::string> findUnreadable(llvm::StringRef source) {
-  if (source.size() > 256 << 20)
-    return "the program has more than 256 MiB; pass weights as arguments";
-  // MLIR 22's parser crashes on this.
+/// The first line where these tokens follow each other, outside comments and
+/// strings.
+static std::optional<std::string>
+findTokens(llvm::StringRef source, llvm::ArrayRef<llvm::StringRef> tokens) {
   for (size_t place = 0;
-       (place = source.find("array", place)) != llvm::StringRef::npos;
+       (place = source.find(tokens.front(), place)) != llvm::StringRef::npos;
        ++place) {
-    llvm::StringRef rest = source.substr(place + 5).ltrim();
-    if (!rest.consume_front("<") || !rest.ltrim().starts_with("index"))
+    llvm::StringRef rest = source.substr(place);
+    if (!llvm::all_of(tokens, [&](llvm::StringRef token) {
+          rest = rest.ltrim();
+          return rest.consume_front(token);
+        }))
       continue;
     llvm::StringRef before = source.take_front(place),
                     line = before.substr(before.rfind('\n') + 1);
     if (!line.contains("//") && line.count('"') % 2 == 0)
-      return "line " + std::to_string(before.count('\n') + 1) +
-             " has an array of index, which MLIR lacks; use i32 or i64";
+      return "line " + std::to_string(before.count('\n') + 1);
   }
+  return std::nullopt;
+}
+
+static std::optional<std::string> findUnreadable(llvm::StringRef source) {
+  if (source.size() > 256 << 20)
+    return "the program has more than 256 MiB; pass weights as arguments";
+  // MLIR 22 crashes while it parses or verifies these.
+  if (auto line = findTokens(source, {"array", "<", "index"}))
+    return *line + " has an array of index, which MLIR lacks; use i32 or i64";
+  if (auto line = findTokens(source, {")", "permutation", "=", "[", "]"}))
+    return *line + " transposes rank 0, which MLIR cannot; use linalg.copy";
   return std::nullopt;
 }
 
