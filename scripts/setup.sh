@@ -1,7 +1,11 @@
 #!/usr/bin/env bash
-# Installs whatever is missing of QView's Debian packages, and fills .venv. Safe to repeat.
+# Installs whatever is missing of QView's Debian packages, and fills .venv.
+# Safe to repeat, also from two shells at once.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+
+exec 9<scripts/requirements.txt
+flock 9
 
 missing=()
 while read -r package; do
