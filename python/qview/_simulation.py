@@ -100,15 +100,17 @@ class Recording:
 RECORDING = contextvars.ContextVar[Recording | None]("qview.simulating", default=None)
 
 
+def _report(found: dict[str, Any]) -> Report:
+    place = (found[key] and tuple(found[key]) for key in ("block", "thread"))
+    return Report(*(found[key] for key in ("kind", "message", "ptx_line", "file", "line")), *place)
+
+
 def _simulation(launch: dict[str, Any], schedules: list[str]) -> Simulation:
     counters = launch["counters"]
     if counters is not None:
         traffic = [Traffic(is_store=t.pop("store"), **t) for t in counters.pop("global_traffic")]
         counters = Counters(global_traffic=traffic, **counters)
-    warnings = [
-        Report(found["kind"], found["message"], found["ptx_line"], found["file"], found["line"])
-        for found in launch["warnings"]
-    ]
+    warnings = [_report(found) for found in launch["warnings"]]
     grid, block = tuple(launch["grid"]), tuple(launch["block"])
     return Simulation(launch["kernel"], grid, block, tuple(schedules), warnings, counters)
 

@@ -55,6 +55,25 @@ def test_hazard_checks_are_on_unless_turned_off():
     assert qview.simulate(RACE, "k", [], block=64, hazards=False).kernel == "k"
 
 
+def test_a_warning_names_its_block_and_thread():
+    """Thread 1 signals an mbarrier with a bulk copy, and has no fence after the `init`."""
+    body = """.shared .align 16 .b8 tile[16];
+        .shared .b64 full;
+        ld.param.u64 d0, [source];
+        mov.u32 r0, %tid.x;
+        setp.eq.u32 p, r0, 0;
+        @p ret;
+        mbarrier.init.shared.b64 [full], 1;
+        mbarrier.arrive.expect_tx.shared.b64 _, [full], 16;
+        cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [d0], 16, [full];
+        wait:
+        mbarrier.try_wait.parity.shared.b64 p, [full], 0;
+        @!p bra wait;"""
+    run = qview.simulate(ptx(".param .u64 source", body), "k", [np.zeros(16, np.uint8)], block=2)
+    [warning] = run.warnings
+    assert (warning.kind, warning.block, warning.thread) == ("missing-fence", (0, 0, 0), (1, 0, 0))
+
+
 def test_nested_blocks_inherit_options_and_each_lists_its_runs():
     with qview.simulating(hazards=False) as outer:
         qview.simulate(RACE, "k", [], block=64)
