@@ -18,11 +18,19 @@ _NAMES = (*TYPES, "tf32")
 _ALIASES = {"e2m3": "float6_e2m3fn", "e3m2": "float6_e3m2fn"}
 #: In the order of `QViewSupport`.
 _LEVELS = ("none", "emulated", "native")
+_KINDS: dict[type, str] = {np.float64: "real numbers", np.int64: "integers"}
 
 
 def _as_array(what: str, numbers: npt.ArrayLike, dtype: type) -> npt.NDArray[Any]:
+    """NumPy alone would take `None` as NaN, and drop a fraction or an imaginary part."""
     try:
-        return np.asarray(numbers, dtype, order="C")
+        given = np.asarray(numbers)
+        if given.dtype == object:
+            # Integers beyond 64 bits, or fractions.
+            given = np.reshape([_checks.real("an entry", item) for item in given.flat], given.shape)
+        if given.size and not np.can_cast(given.dtype, dtype, "same_kind"):
+            raise TypeError(f"expected {_KINDS[dtype]}, got {given.dtype}")
+        return np.asarray(given, dtype, order="C")
     except (MemoryError, OverflowError, TypeError, ValueError) as error:
         raise ArgumentError(f"{what}: {error}") from None
 
@@ -135,9 +143,13 @@ class Element:
 
     def from_bits(self, bits: npt.ArrayLike) -> npt.NDArray[np.float32]:
         """The values of bits as `to_bits` gives them."""
-        words = _as_array("bits", bits, np.uint32)
+        words = _as_array("bits", bits, np.int64)
+        # An array of the stored size holds bits, whether or not its type has a sign.
+        if words.size and np.asarray(bits).itemsize != self.size:
+            for extreme in words.min(), words.max():
+                _checks.integer("bits", extreme, 0, 256**self.size - 1)
         doubles = np.empty(words.shape, np.float64)
-        _runtime.decode(self.mlir, words, doubles)
+        _runtime.decode(self.mlir, words.astype(np.uint32), doubles)
         return doubles.astype(np.float32)
 
     def round(self, values: npt.ArrayLike, *, ties_away: bool = False) -> npt.NDArray[np.float32]:

@@ -3,6 +3,7 @@
 import dataclasses
 
 import ml_dtypes
+import numpy as np
 import pytest
 import qview
 
@@ -78,3 +79,26 @@ def test_refusals():
         _ = qview.Element("int4").limits
     with pytest.raises(qview.Error, match="sm_75"):
         qview.tf32.support("sm_75")
+
+
+@pytest.mark.parametrize(
+    ("method", "given", "message"),
+    [
+        ("from_bits", 1.5, "bits: expected integers, got float64"),
+        ("from_bits", np.ones(1, ml_dtypes.float6_e2m3fn), "expected integers, got float6_e2m3fn"),
+        ("from_bits", np.int64([1, 2**32 + 1]), "bits: expected at most 255"),
+        ("from_bits", np.int64([1, -1]), "bits: expected at least 0"),
+        ("round", None, "values: .* got None"),
+        ("round", np.complex64([1j]), "values: expected real numbers, got complex64"),
+    ],
+)
+def test_nothing_is_cast_in_silence(method, given, message):
+    with pytest.raises(qview.ArgumentError, match=message):
+        getattr(qview.e2m3, method)(given)
+
+
+def test_other_forms_of_numbers():
+    assert qview.Element("float16").from_bits(np.float16([-1]).view(np.int16)) == -1
+    assert qview.e2m3.from_bits([]).shape == (0,)
+    assert qview.e2m3.round(np.array([1.5], ml_dtypes.bfloat16)) == 1.5
+    assert qview.e2m3.round([[-(10**30), 1]]).tolist() == [[-7.5, 1]]
