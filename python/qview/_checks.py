@@ -5,7 +5,7 @@ import itertools
 import math
 import numbers
 import operator
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from ._errors import ArgumentError, OutOfMemoryError
@@ -48,6 +48,9 @@ def sequence(what: str, value: Any) -> tuple[Any, ...]:
     """As in NumPy, a lone number stands for a tuple of one."""
     if isinstance(value, list | tuple):
         return tuple(value)
+    # These iterate too, but over keys, in no order, or over the codes of characters.
+    if isinstance(value, Mapping | set | frozenset | bytes):
+        raise ArgumentError(f"{what}: expected a list or a tuple, got {type(value).__name__}")
     if not isinstance(value, Iterable) or isinstance(value, str) or getattr(value, "ndim", 1) == 0:
         return (value,)
     items = tuple(itertools.islice(value, _MOST_LAZY_ITEMS + 1))

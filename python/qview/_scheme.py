@@ -79,7 +79,12 @@ class Scheme:
     @staticmethod
     def named(name: str) -> Scheme:
         """The scheme of a standard format, such as "mxfp4" or "nvfp4"."""
-        return NAMED[_checks.one_of("scheme", name, NAMED)]
+        try:
+            return NAMED[_checks.one_of("scheme", name, NAMED)]
+        except ArgumentError as error:
+            raise ArgumentError(
+                f"{error}. Others take a Scheme, as in Scheme('int4', 128)"
+            ) from None
 
     @property
     def mlir(self) -> str:

@@ -42,6 +42,9 @@ def test_spellings_of_one_scheme_are_equal():
         ({"block": (1, 0)}, "block: expected at least 1, got 0"),
         ({"block": 2.5}, "block: expected an integer, got 2.5"),
         ({"block": "32"}, "block: expected an integer, got '32'"),
+        ({"block": {1, 32}}, "block: expected a list or a tuple, got set"),
+        ({"block": b"32"}, "block: expected a list or a tuple, got bytes"),
+        ({"element": "uint2", "table": {0: 1, 1: 5, 2: 7, 3: 9}}, "table: .* got dict"),
         ({"block": (1,) * 6}, "block: expected at most 5 extents"),
         ({"global_op": "add"}, "global_op: expected one of None, 'mul', 'div'; got 'add'"),
     ],
@@ -52,5 +55,5 @@ def test_refusals(fields, message):
 
 
 def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(qview.Error, match=r"'mxfp6_e2m3'.*got 'mxfp6'"):
+    with pytest.raises(qview.Error, match=r"'mxfp6_e2m3'.*got 'mxfp6'. Others take a Scheme"):
         Scheme.named("mxfp6")

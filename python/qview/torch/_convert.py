@@ -43,7 +43,8 @@ def convert(
             f"model: expected a module that holds layers, got {type(model).__name__}"
         )
     _checks.one_of("conv1d", conv1d, (None, *_ORDERS))
-    layers = _choose(model, _checks.sequence("skip", skip), head)
+    patterns = _checks.sequence("skip", [*skip] if isinstance(skip, set | frozenset) else skip)
+    layers = _choose(model, patterns, head)
     if isinstance(source, Mapping):
         return _take(model, layers, Source(source, model), repack, conv1d)
     scheme = resolve(source, has_global_scale=False, has_zeros=False)
