@@ -4,7 +4,7 @@ import functools
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from . import _arrays, _linear, _runtime
+from . import _arrays, _checks, _linear, _runtime
 from ._arrays import Array
 from ._errors import ArgumentError, CompileError
 from ._kernel import choose_chip
@@ -37,18 +37,28 @@ def autotune(
         if found.gpu is None:
             raise ArgumentError("x: expected an array on a GPU to time, or a measure; got neither")
         measure = functools.partial(_time, found.gpu)
+    elif not callable(measure):
+        raise ArgumentError(f"measure: expected a function, got {measure!r:.60}")
+    if candidates is not None and (
+        isinstance(candidates, str) or not isinstance(candidates, Iterable)
+    ):
+        raise ArgumentError(f"candidates: expected a list of schedules, got {candidates!r:.60}")
+
+    def cost_of(run: Callable[[], object]) -> float:
+        return _checks.real("the result of measure", measure(run))
+
     # Naming the chip keeps `linear` from taking an earlier result.
     call = functools.partial(_linear.linear, x, w, chip=choose_chip(None, found.device))
     call = functools.partial(call, out=call())
     _, matrix = _linear.as_matrix("x", x, found)
 
-    best, least = None, measure(call) / _MARGIN
+    best, least = None, cost_of(call) / _MARGIN
     for schedule in map(as_schedule, _list(matrix.shape[0]) if candidates is None else candidates):
         try:
             call(schedule=schedule)
         except (ArgumentError, CompileError):
             continue
-        if (cost := measure(functools.partial(call, schedule=schedule))) < least:
+        if (cost := cost_of(functools.partial(call, schedule=schedule))) < least:
             best, least = schedule, cost
     _linear.keep_tuned(_linear.describe_problem(matrix, w, found.device), best)
     return best

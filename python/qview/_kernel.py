@@ -110,7 +110,7 @@ class Kernel:
         if recording is None:
             self._module.launch(name, args, grid, block, device, schedule, None, None)
         else:
-            device, options = device or "sim", recording.options
+            device, options = "sim" if device is None else device, recording.options
             recording.add(
                 self._module.launch(name, args, grid, block, device, schedule, options, None)
             )

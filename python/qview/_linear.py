@@ -73,7 +73,7 @@ def linear(
     matrix, found = as_matrix("x", x, source)
     y, written = as_matrix("out", result, target)
 
-    device = device or source.device
+    device = source.device if device is None else device
     if schedule is None and not extras.keys() & {"experts", "tokens"} and chip is None:
         schedule = find_tuned(describe_problem(found, w, device))
     kernel = multiplier(

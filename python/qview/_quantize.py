@@ -71,7 +71,7 @@ def quantize(
     given["global_scale"] = global_scale
     result = QuantizedTensor(scheme=scheme, shape=found.shape, packing=packings, **given | made)
 
-    device = device or found.device
+    device = found.device if device is None else device
     kernel = quantizer(
         memref_type(len(found.shape), found.dtype, strided=not found.is_dense),
         result.mlir_type(found.dtype, writable=True),

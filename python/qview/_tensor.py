@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
@@ -303,6 +303,12 @@ class QuantizedTensor:
         out = _arrays.new(self._values, self._device, self.shape, held)
         dequantizer(*key).call(self, out, schedule=schedule, device=device)
         return out if self._device else _arrays.from_numpy(out, like=self._values)
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        """NumPy would otherwise wrap the tensor in an array of one object."""
+        raise ArgumentError(
+            "expected an array, got a QuantizedTensor; call its dequantize(), or qview.linear"
+        )
 
     def __repr__(self) -> str:
         return f"<qview.QuantizedTensor {self.shape} of {self._scheme}>"

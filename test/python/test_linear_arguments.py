@@ -29,6 +29,7 @@ X = np.ones((4, 256), np.float16)
         ((X, EXPERTS), {"expert_offsets": [0, 4]}, r"expected shape \(3,\)"),
         ((X, EXPERTS), {"expert_offsets": [0, 5, 4]}, r"rise from 0 to the 4 rows .* \[0 5 4\]"),
         ((X, EXPERTS), {"expert_offsets": [0, 1, 3]}, "rise from 0 to the 4 rows"),
+        ((X, W), {"device": 0}, "device: expected a str, got int"),
         ((X, W), {"schedule": "fast"}, "a name such as 'mma16'"),
         ((X[:, :64], qview.quantize(X[:, :64], "mxfp4")), {"schedule": "mma16"}, "at least 256"),
     ],
@@ -52,9 +53,25 @@ def test_a_schedule_that_does_not_fit_is_refused(schedule, chip, message):
         qview.linear(X, W, schedule=schedule, chip=chip)
 
 
-def test_autotune_does_not_time_the_simulator():
-    with pytest.raises(qview.ArgumentError, match="an array on a GPU to time, or a measure"):
-        qview.autotune(X, W)
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "an array on a GPU to time, or a measure"),
+        ({"measure": 3}, "measure: expected a function"),
+        ({"measure": lambda call: None}, "the result of measure: expected one number, got None"),
+        ({"measure": id, "candidates": "mma16"}, "candidates: expected a list .* got 'mma16'"),
+        ({"measure": id, "candidates": qview.Schedule("mma")}, "candidates: expected a list"),
+    ],
+)
+def test_what_autotune_refuses(options, message):
+    with pytest.raises(qview.ArgumentError, match=message):
+        qview.autotune(X, W, **options)
+
+
+def test_numpy_does_not_take_a_quantized_tensor_for_an_array():
+    for misuse in lambda: X @ W.T, lambda: np.asarray(W):
+        with pytest.raises(qview.ArgumentError, match=r"dequantize\(\), or qview.linear"):
+            misuse()
 
 
 TUNE = """

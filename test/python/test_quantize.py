@@ -190,3 +190,8 @@ def test_a_kernel_cannot_choose_a_global_scale_that_is_a_number():
     w = qview.QuantizedTensor(*parts, "nvfp4", x.shape, global_scale=np.ones((), "f"))
     kernel.call(x, w)
     np.testing.assert_array_equal(w.dequantize("float32"), x)
+
+
+def test_device_0_is_not_taken_for_the_default():
+    with pytest.raises(qview.ArgumentError, match="device: expected a str, got int"):
+        qview.quantize(np.ones(32, np.float32), "mxfp4", device=0)
