@@ -326,6 +326,10 @@ def test_doctor(command, monkeypatch):
         result["ok"]
         and {check["name"]: check["status"] for check in result["checks"]}["kernel"] == "ok"
     )
+    libraries = {check["name"]: check for check in result["checks"]}
+    for name in "torch", "triton":
+        # pip knows no package qview where `make` has built it, so an extra would not do.
+        assert libraries[name]["status"] == "ok" or libraries[name]["detail"].endswith(name)
     monkeypatch.setenv("QVIEW_DEVICE", "abacus")
     with start("doctor", stdout=subprocess.PIPE, text=True) as process:
         assert "abacus" in process.stdout.read() and process.wait() == 1

@@ -14,15 +14,7 @@ from .._errors import Error
 from .._tensor import QuantizedTensor
 from .output import print_json, print_table
 
-#: The optional libraries, and the extra that brings each.
-_LIBRARIES = {
-    "safetensors": "checkpoints",
-    "gguf": "checkpoints",
-    "huggingface_hub": "checkpoints",
-    "tqdm": "cli",
-    "matplotlib": "cli",
-    "torch": "torch",
-}
+_LIBRARIES = ("safetensors", "gguf", "huggingface_hub", "tqdm", "matplotlib", "torch", "triton")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -33,11 +25,11 @@ def run(options: argparse.Namespace) -> int:
         _check("kernel", _run_a_kernel),
         _check("cache", _try_the_cache, is_needed=False),
     ]
-    for library, extra in _LIBRARIES.items():
+    for library in _LIBRARIES:
         try:
             status, detail = "ok", importlib.metadata.version(library)
         except importlib.metadata.PackageNotFoundError:
-            status, detail = "missing", f"optional: pip install 'qview[{extra}]'"
+            status, detail = "missing", f"optional: pip install {library}"
         checks.append({"name": library, "status": status, "detail": detail})
     is_healthy = all(check["status"] != "failed" for check in checks)
     if options.json:

@@ -4,7 +4,7 @@ try:
     import torch as _torch  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "qview.torch needs PyTorch: pip install 'qview[torch]'", name=error.name
+        "qview.torch needs PyTorch: pip install torch", name=error.name
     ) from error
 
 from ._convert import convert

@@ -4,7 +4,7 @@ try:
     import triton as _triton
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "qview.triton needs Triton: pip install 'qview[triton]'", name=error.name
+        "qview.triton needs Triton: pip install triton", name=error.name
     ) from error
 
 if tuple(map(int, _triton.__version__.split(".")[:2])) < (3, 5):
