@@ -233,3 +233,52 @@ func.func @vast(%x: !x, %w: !w, %y: memref<?x?xf16>) {
 // -----
 // expected-error @+1 {{a block extent is from 1 to 2^48}}
 #least = #qview.scheme<si4, block = [-9223372036854775808], scale = f32>
+
+// -----
+gpu.module @kernels {
+  gpu.func @casts_an_array(%x: memref<4xi32>) kernel {
+    // expected-error @+1 {{cannot cast a memref; cast the loaded values}}
+    %y = arith.index_cast %x : memref<4xi32> to memref<4xindex>
+    gpu.return
+  }
+}
+
+// -----
+gpu.module @kernels {
+  gpu.func @constant_array() kernel {
+    // expected-error @+1 {{cannot make a memref; use a constant memref.global}}
+    %x = arith.constant dense<1> : memref<4xi32>
+    gpu.return
+  }
+}
+
+// -----
+gpu.module @kernels { gpu.func @idle() kernel { gpu.return } }
+func.func @casts_an_array_on_the_host(%x: memref<4xi32>) {
+  // expected-error @+1 {{it casts an array; cast the loaded values in a kernel}}
+  %y = arith.index_cast %x : memref<4xi32> to memref<4xindex>
+  return
+}
+
+// -----
+gpu.module @kernels { gpu.func @idle() kernel { gpu.return } }
+func.func @constant_array_on_the_host() {
+  // expected-error @+1 {{it makes a memref; use a constant memref.global}}
+  %x = arith.constant dense<1> : memref<4xi32>
+  return
+}
+
+// -----
+!slice = memref<4xf32, strided<[1], offset: ?>>
+!view = !qview.view<memref<4xf32>>
+module attributes {gpu.container_module} {
+  gpu.module @kernels { gpu.func @aligned(%x: !view) kernel { gpu.return } }
+  func.func @view_of_a_slice(%x: !slice, %n: index) {
+    %whole = memref.cast %x : !slice to memref<4xf32>
+    %view = qview.make_view %whole : !view
+    // expected-error @+1 {{to be aligned to 16 bytes, but only 4 are promised}}
+    gpu.launch_func @kernels::@aligned blocks in (%n, %n, %n) threads in (%n, %n, %n)
+        args(%view : !view)
+    return
+  }
+}

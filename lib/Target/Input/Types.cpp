@@ -148,9 +148,13 @@ static LogicalResult checkPrivateMemory(Operation *op) {
 }
 
 LogicalResult qview::checkDeviceTypes(Operation *op) {
-  if (auto cast = dyn_cast<arith::BitcastOp>(op);
-      cast && isa<MemRefType>(cast.getType()))
+  if (isa<arith::BitcastOp, arith::IndexCastOp, arith::IndexCastUIOp>(op) &&
+      isa<MemRefType>(op->getResult(0).getType()))
     return op->emitOpError("cannot cast a memref; cast the loaded values");
+  if (auto constant = dyn_cast<arith::ConstantOp>(op);
+      constant && isa<MemRefType>(constant.getType()))
+    return op->emitOpError(
+        "cannot make a memref; use a constant memref.global");
   SmallVector<Value> values(op->getResults());
   for (Region &region : op->getRegions())
     for (Block &block : region)

@@ -67,9 +67,12 @@ LogicalResult Planner::launch(gpu::LaunchFuncOp op, PlannedVariant &into) {
   for (auto [operand, argument] :
        llvm::zip(op.getKernelOperands(), kernel.getArguments())) {
     HostValue &value = call.arguments.emplace_back(values.at(operand));
-    if (value.creation) {
-      value.tensorMap = into.tensorMaps.size();
-      into.tensorMaps.push_back(describeCreation(value));
+    // The kernel's parameters come from the storage of a plain view.
+    auto plain = dyn_cast<ViewType>(operand.getType());
+    HostValue &storage = plain ? value.fields.front() : value;
+    if (storage.creation) {
+      storage.tensorMap = into.tensorMaps.size();
+      into.tensorMaps.push_back(describeCreation(storage));
     }
     bool isGenerated =
         kernel->hasAttr(QViewDialect::GeneratedAttrHelper::getNameStr());
@@ -88,13 +91,14 @@ LogicalResult Planner::launch(gpu::LaunchFuncOp op, PlannedVariant &into) {
               isGenerated &&
                   (value.creation || isa<MemRefType>(operand.getType())));
     }
-    auto memref = dyn_cast<MemRefType>(operand.getType());
-    if (!memref || value.workspace)
+    auto memref =
+        dyn_cast<MemRefType>(plain ? plain.getStorage() : operand.getType());
+    if (!memref || storage.workspace)
       continue;
-    if (value.alignment < getArgumentAlignment(memref))
+    if (storage.alignment < getArgumentAlignment(memref))
       return refuse(op, "the kernel takes " + toText(memref) +
                             " to be aligned to 16 bytes, " + "but only " +
-                            Twine(value.alignment) +
+                            Twine(storage.alignment) +
                             " are promised; give its type 'offset: ?'");
   }
 
@@ -135,19 +139,12 @@ LogicalResult Planner::run(VariantsOp op) {
 
 LogicalResult Planner::run(Operation *op) {
   return TypeSwitch<Operation *, LogicalResult>(op)
-      .Case<arith::ConstantOp, arith::CmpIOp, memref::AllocOp, memref::DimOp,
-            memref::ExtractStridedMetadataOp, memref::CastOp,
-            memref::ReinterpretCastOp, memref::ViewOp, memref::CollapseShapeOp,
-            memref::ExpandShapeOp, MakeQuantizedViewOp, BytesOp, ShapeOp,
-            WithLayoutOp, VariantsOp, gpu::LaunchFuncOp>(
+      .Case<arith::ConstantOp, arith::CmpIOp, arith::IndexCastOp,
+            memref::AllocOp, memref::DimOp, memref::ExtractStridedMetadataOp,
+            memref::CastOp, memref::ReinterpretCastOp, memref::ViewOp,
+            memref::CollapseShapeOp, memref::ExpandShapeOp, MakeQuantizedViewOp,
+            BytesOp, ShapeOp, WithLayoutOp, VariantsOp, gpu::LaunchFuncOp>(
           [&](auto known) { return run(known); })
-      .Case([&](arith::IndexCastOp cast) {
-        // A value that a narrower parameter cannot hold is refused at the
-        // launch.
-        if (cast.getIn().getType().isInteger(1) || cast.getType().isInteger(1))
-          return refuse(op, "it casts an i1; pass an index");
-        return define(cast, get(cast.getIn()));
-      })
       .Case([&](TensorMapCreateOp create) {
         HostValue map = values.at(create.getSource());
         map.creation = create;

@@ -50,6 +50,8 @@ LogicalResult Planner::define(Value result, const Expression &integer) {
 }
 
 LogicalResult Planner::run(arith::ConstantOp op) {
+  if (isa<MemRefType>(op.getType()))
+    return refuse(op, "it makes a memref; use a constant memref.global");
   if (failed(verifyArgumentType(op.getType(), op.getLoc())))
     return failure();
   if (auto integer = dyn_cast<IntegerAttr>(op.getValue()))
@@ -77,6 +79,26 @@ LogicalResult Planner::run(arith::CmpIOp op) {
                    : is(slt, sgt, ult, ugt) ? "<"
                                             : "<=";
   return define(op, Expression::apply(name, a, b));
+}
+
+LogicalResult Planner::run(arith::IndexCastOp op) {
+  Type type = op.getType();
+  if (!type.isIntOrIndex())
+    return refuse(op, "it casts an array; cast the loaded values in a kernel");
+  unsigned bits = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
+  if (op.getIn().getType().isInteger(1) || bits <= 1)
+    return refuse(op, "it casts an i1; pass an index");
+  // Expressions never wrap around. The runtime itself refuses a value that a
+  // parameter cannot hold.
+  Expression value = get(op.getIn());
+  if (bits < 64 &&
+      !llvm::all_of(op->getUsers(), llvm::IsaPred<gpu::LaunchFuncOp>))
+    getAssumptions().add(
+        Expression::apply("min",
+                          Expression::apply("<=", llvm::minIntN(bits), value),
+                          Expression::apply("<=", value, llvm::maxIntN(bits))),
+        "what the host casts to " + toText(type) + " fits it");
+  return define(op, value);
 }
 
 /// For what is left of a program on tensors, which no kernel can take as it is.

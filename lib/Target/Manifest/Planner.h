@@ -45,6 +45,7 @@ private:
   llvm::LogicalResult runArithmetic(mlir::Operation *op);
   llvm::LogicalResult run(mlir::arith::ConstantOp op);
   llvm::LogicalResult run(mlir::arith::CmpIOp op);
+  llvm::LogicalResult run(mlir::arith::IndexCastOp op);
   llvm::LogicalResult run(mlir::memref::AllocOp op);
   llvm::LogicalResult run(mlir::memref::DimOp op);
   llvm::LogicalResult run(mlir::memref::ExtractStridedMetadataOp op);
