@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "QView/Dialect/IR/QViewOps.h"
+#include "QView/Dialect/IR/TmaChunk.h"
 #include "QView/Dialect/Transforms/MemRefPointers.h"
 #include "TileCopy.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -62,14 +63,14 @@ static Value roundToTf32(IndexBuilder &b, Value bits) {
 }
 
 void TileCopy::loadWithThreads() {
-  int64_t bytes = map.getElementBytes();
+  int64_t bytes = map.getElementBytes(), chunk = getChunkElements(map);
   bool fillsNaN = map.getFill() == TensorMapFill::NaN;
   if (!fillsNaN && !map.getElementType().isTF32())
-    return forEachPiece(*this, 16 / bytes, [&](Piece piece) {
+    return forEachPiece(*this, chunk, [&](Piece piece) {
       Value size = arith::SelectOp::create(
-          b, piece.inside, b.mul(b.min(piece.available, 16 / bytes), bytes),
+          b, piece.inside, b.mul(b.min(piece.available, chunk), bytes),
           b.index(int64_t{0}));
-      NVVM::CpAsyncOp::create(b, piece.shared, piece.global, 16,
+      NVVM::CpAsyncOp::create(b, piece.shared, piece.global, tmaChunkBytes,
                               NVVM::LoadCacheModifierKind::CG,
                               b.toInteger(size, 32));
     });

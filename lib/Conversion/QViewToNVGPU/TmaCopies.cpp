@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "QView/Dialect/IR/TmaChunk.h"
 #include "QView/Dialect/Transforms/MemRefPointers.h"
 #include "TileCopy.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -89,7 +90,7 @@ void TileCopy::loadWithTma(const Chip &chip, Mbarrier barrier) {
 }
 
 Value TileCopy::suitsTmaStore() {
-  int64_t chunk = 16 / map.getElementBytes();
+  int64_t chunk = getChunkElements(map);
   Value column = coordinates.back();
   Value columns = memref::DimOp::create(b, array, map.getRank() - 1);
   Value ragged = b.rem(columns, chunk);

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "QView/Dialect/IR/QViewTypes.h"
+#include "QView/Dialect/IR/TmaChunk.h"
 
 using namespace mlir;
 using namespace qview;
@@ -109,10 +110,10 @@ LogicalResult TensorMapType::verify(ErrorEmitter emitError, TensorMapMode mode,
                           "bits, got "
                        << elementType << "; copy packed codes as i8";
   int64_t bytes = getStorageBytes(elementType), rowBytes = box.back() * bytes;
-  if (rowBytes % 16 != 0)
+  if (rowBytes % tmaChunkBytes != 0)
     return emitError() << "a box's rows are a multiple of 16 bytes, got "
                        << rowBytes << "; make the last extent a multiple of "
-                       << 16 / bytes;
+                       << tmaChunkBytes / bytes;
   if (swizzle && rowBytes > swizzle)
     return emitError() << "a box's rows must fit the swizzle of " << swizzle
                        << " bytes, got " << rowBytes

@@ -6,6 +6,7 @@
 
 #include "QView/Chip/Chip.h"
 #include "QView/Dialect/IR/QViewOps.h"
+#include "QView/Dialect/IR/TmaChunk.h"
 #include "QView/Dialect/Transforms/Divisibility.h"
 #include "QView/Dialect/Transforms/Passes.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -63,7 +64,7 @@ static LogicalResult checkConstantCoordinates(OpType op) {
                               << llvm::maxUIntN(bits) << ", got " << tap;
   if (op.getCoordinates().empty() || map != op.getMap().getType())
     return success();
-  int64_t step = 16 / map.getElementBytes();
+  int64_t step = getChunkElements(map);
   std::optional<int64_t> last = getConstantIntValue(op.getCoordinates().back());
   if (last && *last % step != 0)
     return op.emitOpError()

@@ -11,6 +11,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ExpandedView.h"
+#include "QView/Dialect/IR/TmaChunk.h"
 #include "QView/Dialect/Transforms/MemRefPointers.h"
 #include "QView/Dialect/Transforms/Passes.h"
 #include "QView/Dialect/Transforms/TypeExpansion.h"
@@ -161,7 +162,7 @@ static LogicalResult mapCoordinates(ExpandedView &view, OpType op) {
   Position corner;
   if (!op.getCoordinates().empty())
     corner = view.toStored(view.ofValues(op.getCoordinates()));
-  int64_t step = 16 / findTensorMap(view.type).getElementBytes();
+  int64_t step = getChunkElements(findTensorMap(view.type));
   if (!isa<TensorMapStoreOp>(op) && !corner.empty() &&
       corner.back().constant % std::gcd(corner.back().getStep(), step) != 0)
     return op.emitOpError()

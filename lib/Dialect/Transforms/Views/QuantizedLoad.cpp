@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ExpandedView.h"
+#include "QView/Dialect/IR/TmaChunk.h"
 #include "QView/Dialect/Transforms/MemRefPointers.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
@@ -20,7 +21,7 @@ static LogicalResult checkCorner(QuantizedLoadOp op, const Position &corner) {
                                                            : block;
     if (int64_t bits = tile.getScheme().getCodeBits();
         op.getMap() && axis + 1 == corner.size())
-      multiple = std::lcm(multiple, 128 / std::gcd(bits, int64_t{128}));
+      multiple = std::lcm(multiple, std::lcm(bits, 8 * tmaChunkBytes) / bits);
     if (coordinate.getDivisor() % multiple != 0)
       return op.emitOpError()
              << "needs coordinate " << axis << " to be a multiple of "

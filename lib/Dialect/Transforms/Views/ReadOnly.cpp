@@ -11,16 +11,9 @@
 using namespace mlir;
 using namespace qview;
 
-static bool isWritableView(Type type) {
-  if (auto plain = dyn_cast<ViewType>(type))
-    return plain.getWritable();
-  auto quantized = dyn_cast<QuantizedViewType>(type);
-  return quantized && quantized.getWritable();
-}
-
 static bool writes(Operation *op, Value memref) {
   if (isa<MakeQuantizedViewOp, MakeViewOp>(op))
-    return isWritableView(op->getResult(0).getType());
+    return isWritable(op->getResult(0).getType());
   if (auto load = dyn_cast<TensorMapLoadOp>(op))
     return load.getTile() == memref;
   return hasEffect<MemoryEffects::Write>(op, memref);
@@ -30,7 +23,7 @@ LogicalResult qview::checkReadOnlyViews(Operation *root) {
   SmallVector<Operation *> sources;
   root->walk([&](Operation *op) {
     if (isa<BytesOp, LinearSliceOp>(op) &&
-        !isWritableView(op->getOperand(0).getType()))
+        !isWritable(op->getOperand(0).getType()))
       sources.push_back(op);
   });
   if (sources.empty())
