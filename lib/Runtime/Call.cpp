@@ -177,6 +177,12 @@ Error Call::bindBuffer(const BufferSpec &spec, Buffer &buffer) const {
                   formatList(buffer.shape()));
   if (spec.written && array->readOnly)
     return refuse("expected a writable array, got a read-only one");
+  if (spec.written && !buffer.isEmpty())
+    for (auto [extent, stride] : zip(buffer.shape(), buffer.strides))
+      if (extent > 1 && stride == 0)
+        return refuse("expected an array that can hold a result in each "
+                      "element, got strides {0}",
+                      formatList(buffer.strides));
   return checkAlignment(buffer);
 }
 
@@ -210,11 +216,6 @@ Error Call::checkLayout(const BufferSpec &spec, Buffer &buffer) const {
   SmallVector<std::optional<int64_t>, 5> strides(spec.rank);
   bool fits = true;
   for (size_t axis = spec.rank; axis-- > 0;) {
-    bool matters = shape[axis] > 1 && !buffer.isEmpty();
-    if (matters && spec.written && buffer.strides[axis] == 0)
-      return refuse("expected an array that can hold a result in each "
-                    "element, got strides {0}",
-                    formatList(buffer.strides));
     if (!spec.strides[axis]) {
       // Libraries put anything there, and a plan may ask for an ordinary one.
       if (shape[axis] == 1 && axis + 1 < spec.rank &&
@@ -224,7 +225,7 @@ Error Call::checkLayout(const BufferSpec &spec, Buffer &buffer) const {
     }
     if (Error error = evaluate(*spec.strides[axis]).moveInto(strides[axis]))
       return error;
-    if (!matters)
+    if (shape[axis] <= 1 || buffer.isEmpty())
       buffer.strides[axis] = *strides[axis];
     fits &= buffer.strides[axis] == *strides[axis];
   }

@@ -21,6 +21,7 @@ from harness.boxes import box_of, expected_tile
 from harness.layouts import HOLE
 from harness.ptxas import assemble
 from harness.timings import timings
+from numpy.lib.stride_tricks import as_strided
 from oracle import FORMATS, Format
 from qview import TensorMap
 
@@ -60,6 +61,21 @@ def test_tiled_loads_and_stores(rank, swizzle, dtype, target):
         after[np.unravel_index(elements[elements != HOLE], array.shape)] = tile[elements != HOLE]
         map.store(tile, corner, chip=target.chip)
         oracle.assert_same_bits(canvas, after, f"at {corner}")
+
+
+@pytest.mark.parametrize("target", COPIERS)
+@pytest.mark.parametrize("strides", [(0, 0, 4), (0, 32, 4), (16, 0, 4), (16, 16, 4), (16, 48, 4)])
+def test_rows_may_repeat_or_overlap(strides, target):
+    array = as_strided(counting(64, "float32"), (2, 3, 8), strides)
+    tile = TensorMap.tiled(array, (2, 4, 8)).load((0, 0, 4), chip=target.chip)
+    np.testing.assert_array_equal(tile, np.pad(array[:, :, 4:], [(0, 0), (0, 1), (0, 4)]))
+
+
+@pytest.mark.parametrize("target", COPIERS)
+def test_a_store_needs_a_place_for_each_row(target):
+    array = as_strided(counting(8, "float32"), (2, 8), (0, 4))
+    with pytest.raises(qview.ArgumentError, match="can hold a result in each element"):
+        TensorMap.tiled(array, (2, 8)).store(counting((2, 8), "float32"), (0, 0), chip=target.chip)
 
 
 @pytest.mark.parametrize("target", COPIERS)
@@ -198,6 +214,7 @@ def test_views_over_maps_place_the_copies(target):
         }}
       }}""")
     source = counting((9, 16), "float32")
+    source.flags.writeable = False
     tiles = np.pad(source, [(2, 1), (4, 4)]).reshape(3, 4, 3, 8)
     for timing in timings():
         out = unwritten((12, 24), "float32")

@@ -6,6 +6,7 @@
 
 #include "KernelCall.h"
 #include "../KernelAbi.h"
+#include "QView/Dialect/IR/TmaChunk.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -38,6 +39,23 @@ static bool mayWriteArray(Value argument) {
   return false;
 }
 
+/// Follows a tensor map, or a view over one, through QView's ops. Any other op
+/// may hand it to a store.
+static bool mayReachStore(Value map) {
+  SmallVector<Value> aliases = {map};
+  while (!aliases.empty()) {
+    for (Operation *user : aliases.pop_back_val().getUsers()) {
+      if (isa<TensorMapStoreOp>(user) ||
+          !isa_and_present<QViewDialect>(user->getDialect()))
+        return true;
+      for (Value result : user->getResults())
+        if (findTensorMap(result.getType()))
+          aliases.push_back(result);
+    }
+  }
+  return false;
+}
+
 template <typename... OpTypes>
 static bool contains(Block *body) {
   return body->getParent()
@@ -55,12 +73,7 @@ Written qview::findWritten(BlockArgument argument) {
   if (isa<MemRefType>(type))
     written = mayWriteArray(argument);
   else if (findTensorMap(type))
-    written =
-        contains<TensorMapStoreOp>(body) &&
-        !llvm::all_of(argument.getUsers(), [](Operation *user) {
-          return isa<QuantizedLoadOp, TensorMapLoadOp, TensorMapPrefetchOp,
-                     BufferLenOp, CoordinateOp, LenOp, ShapeOp, StrideOp>(user);
-        });
+    written = contains<TensorMapStoreOp>(body) && mayReachStore(argument);
   else if (isa<ViewType, QuantizedViewType>(type))
     written = isWritable(type);
   if (!written)
@@ -138,7 +151,7 @@ void KernelCall::addAssumptions(Assumptions &assumptions) {
     if (!map || !column || column.getOwner() != &kernel.front())
       return;
     assumptions.addMultiple(
-        *arguments[column.getArgNumber()].integer, 16 / map.getElementBytes(),
+        *arguments[column.getArgNumber()].integer, getChunkElements(map),
         "a box starts on 16 bytes, so its last coordinate (argument " +
             Twine(column.getArgNumber()) + " of @" + kernel.getName() + ")");
   });
