@@ -83,7 +83,7 @@ void Divergence::propagate(OpOperand &use) {
     if (auto input = branch.getSuccessorBlockArgument(use.getOperandNumber()))
       return add(*input);
     branches.insert(user);
-    return;
+    return add(user->getParentOp()->getResults());
   }
   Operation *holder =
       user->hasTrait<OpTrait::IsTerminator>() ? user->getParentOp() : user;

@@ -205,3 +205,26 @@ gpu.module @kernels {
     gpu.return
   }
 }
+
+// -----
+!map = !qview.tensor_map<tiled, box = 2x32xi8>
+!tile = memref<2x32xi8, #gpu.address_space<workgroup>>
+gpu.module @kernels {
+  gpu.func @chosen_by_a_branch(%m: !map, %i: index, %j: index) workgroup(%t: !tile) kernel {
+    %b = qview.barrier_create : !qview.barrier
+    %x = gpu.thread_id x
+    %first = arith.cmpi eq, %x, %i : index
+    %row = scf.execute_region -> index {
+      cf.cond_br %first, ^one, ^other
+    ^one:
+      scf.yield %i : index
+    ^other:
+      scf.yield %j : index
+    }
+    // expected-error @+1 {{operand #1 depends on the thread}}
+    qview.tensor_map_load %m[%row, %i] into %t signal %b : !map, !tile
+    qview.barrier_commit %b
+    qview.barrier_wait %b
+    gpu.return
+  }
+}
