@@ -12,11 +12,20 @@ namespace {
 
 constexpr auto category = InstructionClass::Control;
 
+std::string_view takeName(Decoder &decoder, std::string_view what) {
+  const syntax::Operand &operand = decoder.take();
+  if (operand.kind != syntax::Operand::Name || operand.value.bits ||
+      operand.negated || !operand.component.empty())
+    decoder.refuse("expected only the name of ", what);
+  return operand.name;
+}
+
 void decodeBranch(Decoder &decoder) {
   decoder.accept("uni");
   decoder.instruction.isBranch = true;
   decoder.instruction.fallsThrough = false;
-  decoder.instruction.target = decoder.linker.findLabel(decoder.take().name);
+  decoder.instruction.target =
+      decoder.linker.findLabel(takeName(decoder, "a label"));
   decoder.emit(category,
                [](Warp &warp, const Instruction &instruction, LaneMask lanes) {
                  warp.jump(lanes, instruction.target);
@@ -127,7 +136,7 @@ void runFailedAssertion(Warp &warp, const Instruction &instruction,
 void decodeCall(Decoder &decoder) {
   decoder.accept("uni");
   std::span<const syntax::Operand> results = takeList(decoder);
-  std::string_view name = decoder.take().name;
+  std::string_view name = takeName(decoder, "a function");
   std::span<const syntax::Operand> arguments = takeList(decoder);
   const syntax::Function *callee = decoder.linker.findCallee(name);
   if (!callee && name == "__assertfail" && !arguments.empty())
@@ -174,7 +183,8 @@ void decodeRegisterLimit(Decoder &decoder) {
   decoder.expect("sync");
   decoder.expect("aligned");
   decoder.type({Type::U32});
-  decoder.immediate(24, 256);
+  if (int64_t limit = decoder.immediate(24, 256); limit % 8 != 0)
+    decoder.refuse("expected a multiple of 8 registers, found ", limit);
   decoder.instruction.convergence = Convergence::Aligned;
   decoder.emit(category, doNothing);
 }
