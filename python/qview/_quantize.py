@@ -49,6 +49,11 @@ def quantize(
     if not keeps_scales and global_scale is not None:
         # In a register, so that the kernels do not choose another.
         global_scale = to_float32("global_scale", global_scale)
+        if not 0 < abs(global_scale) < np.inf:
+            raise ArgumentError(
+                f"global_scale: expected a finite float32 other than 0, got {global_scale};"
+                " leave it out to have one chosen"
+            )
 
     def new(name: str, dtype: str, shape: tuple[int, ...]) -> Array:
         if name in packings:

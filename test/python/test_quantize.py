@@ -166,6 +166,9 @@ def test_any_dtype_and_order_and_the_input_is_kept(name, dtype):
         (np.ones(4), qview.Scheme("int4", (2, 2)), {}, "at least as many axes as the block"),
         (np.ones(4), qview.Scheme("uint4"), {"zeros": 3}, "scales: expected them beside zeros"),
         (np.ones(64), "mxfp4", {"scales": np.ones(3, "u1")}, r"shape \(2,\), got \(3,\)"),
+        (np.zeros(16), "nvfp4", {"global_scale": 0.0}, "global_scale: .* other than 0, got 0.0"),
+        (np.ones(16), "nvfp4", {"global_scale": 1e39}, "global_scale: expected a finite"),
+        (np.ones(16), "mxfp4", {"device": 0}, "device: expected a str, got int"),
         (np.ones(16), "nvfp4", {"scales": np.ones(1, "u1")}, "global_scale: expected one"),
     ],
 )
@@ -190,8 +193,3 @@ def test_a_kernel_cannot_choose_a_global_scale_that_is_a_number():
     w = qview.QuantizedTensor(*parts, "nvfp4", x.shape, global_scale=np.ones((), "f"))
     kernel.call(x, w)
     np.testing.assert_array_equal(w.dequantize("float32"), x)
-
-
-def test_device_0_is_not_taken_for_the_default():
-    with pytest.raises(qview.ArgumentError, match="device: expected a str, got int"):
-        qview.quantize(np.ones(32, np.float32), "mxfp4", device=0)
