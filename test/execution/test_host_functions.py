@@ -69,3 +69,22 @@ def test_a_narrowed_index_is_used_again_only_if_it_fits():
     for x in (-129, 128):
         with pytest.raises(qview.ArgumentError, match=f"casts to i8 fits it.* is {x}"):
             kernel.call(x, out)
+
+
+def test_a_view_may_take_its_codes_from_another_view():
+    """The scales lie in an argument of their own, which is written too."""
+    kernel = DEFAULT.compile("""
+      !w = !qview.quantized_view<32xf32, #qview.scheme<si8, block = [32], scale = f32>,
+                                 #qview.known_scale<none>, writable = true>
+      func.func @run(%x: memref<32xf32>, %lender: !w, %scales: memref<1xf32>) {
+        %codes = qview.bytes values of %lender : !w -> memref<?xi8>
+        %w = qview.make_quantized_view values(%codes : memref<?xi8>)
+               scales(%scales : memref<1xf32>) : !w
+        qview.quantize %x into %w : memref<32xf32> into !w
+        return
+      }""")
+    scheme = qview.Scheme(element="int8", block=(32,), scale="float32")
+    lender = qview.QuantizedTensor(np.zeros(32, np.uint8), np.ones(1, np.float32), scheme, (32,))
+    scales = np.zeros(1, np.float32)
+    kernel.call(np.full(32, 254, np.float32), lender, scales)
+    assert (scales.tolist(), lender.values.tolist()) == ([2], [127] * 32)

@@ -36,6 +36,17 @@ static json::Object describeCreation(const HostValue &map) {
   return description;
 }
 
+/// Whether each buffer is the same one of a single argument. Otherwise the
+/// function put the view together.
+static bool isWholeArgument(QuantizedViewType type, const HostValue &view) {
+  ViewGeometry geometry(type);
+  for (auto [buffer, array] : llvm::zip(geometry.getBuffers(), view.fields))
+    if (array.argument != view.argument ||
+        array.buffer != stringifyViewPart(buffer.part))
+      return false;
+  return true;
+}
+
 void Planner::noteUse(const HostValue &value, Written written,
                       bool isUnchanging) {
   if (value.workspace)
@@ -78,8 +89,7 @@ LogicalResult Planner::launch(gpu::LaunchFuncOp op, PlannedVariant &into) {
         kernel->hasAttr(QViewDialect::GeneratedAttrHelper::getNameStr());
     Written written = findWritten(argument);
     auto view = dyn_cast<QuantizedViewType>(operand.getType());
-    if (view && value.fields.front().buffer == "data") {
-      // The function made this view of arrays.
+    if (view && !isWholeArgument(view, value)) {
       ViewGeometry geometry(view);
       for (auto [buffer, array] :
            llvm::zip(geometry.getBuffers(), value.fields))
