@@ -15,6 +15,7 @@
 #include "llvm/Support/WithColor.h"
 
 #include <cstring>
+#include <functional>
 
 using namespace llvm;
 using namespace qview::run;
@@ -104,11 +105,16 @@ Arguments::findOutputShape(const Slot &slot) const {
   return shape;
 }
 
+const BufferSpec *
+Arguments::findBuffer(function_ref<bool(const BufferSpec &)> test) const {
+  for (const BufferSpec &buffer : signature.buffers)
+    if (buffer.argument == arguments.size() && test(buffer))
+      return &buffer;
+  return nullptr;
+}
+
 Expected<const QViewBuffer *> Arguments::readArray(Slot &slot, StringRef word) {
-  const BufferSpec &spec =
-      *find_if(signature.buffers, [&](const BufferSpec &buffer) {
-        return buffer.argument == arguments.size();
-      });
+  const BufferSpec &spec = *findBuffer([](const BufferSpec &) { return true; });
   Fields fields;
   if (Error error = parseFields(word, {"in", "out", "shape"}).moveInto(fields))
     return error;
@@ -162,9 +168,7 @@ Error Arguments::readView(Slot &slot, StringRef word) {
     return refuse("a quantized view needs values=FILE");
   const Scheme &scheme = slot.spec->scheme;
   if (!slot.spec->layouts.empty() || !scheme.scaleScheme.empty() ||
-      any_of(signature.buffers, [&](const BufferSpec &buffer) {
-        return buffer.argument == arguments.size() && buffer.written;
-      }))
+      findBuffer(std::mem_fn(&BufferSpec::written)))
     return refuse(
         "qview-run takes only read-only views with dense buffers, plain scales "
         "and no layouts; pass memrefs and make the view inside, or use Python");
@@ -180,9 +184,15 @@ Error Arguments::readView(Slot &slot, StringRef word) {
     if (Error error =
             keep(readNpy(fields["scales"], scheme.scale)).moveInto(view.scales))
       return error;
-  if (fields.contains("zeros"))
-    if (Error error = keep(readNpy(fields["zeros"], "i8")).moveInto(view.zeros))
+  if (fields.contains("zeros")) {
+    const BufferSpec *zeros = findBuffer([](const BufferSpec &buffer) {
+      return buffer.role == BufferSpec::Role::Zeros;
+    });
+    if (Error error =
+            keep(readNpy(fields["zeros"], zeros ? zeros->element : "i8"))
+                .moveInto(view.zeros))
       return error;
+  }
   if (fields.contains("offsets"))
     if (Error error = keep(readNpy(fields["offsets"], scheme.offset))
                           .moveInto(view.offsets))

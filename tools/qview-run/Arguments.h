@@ -45,6 +45,9 @@ private:
   };
 
   llvm::Expected<QViewArgument> readOne(Slot &slot, llvm::StringRef word);
+  /// Among those of the argument that is being read.
+  const runtime::BufferSpec *
+  findBuffer(llvm::function_ref<bool(const runtime::BufferSpec &)> test) const;
   llvm::Expected<const QViewBuffer *> readArray(Slot &slot,
                                                 llvm::StringRef word);
   llvm::Error readView(Slot &slot, llvm::StringRef word);
