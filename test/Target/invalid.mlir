@@ -263,7 +263,7 @@ func.func @casts_an_array_on_the_host(%x: memref<4xi32>) {
 // -----
 gpu.module @kernels { gpu.func @idle() kernel { gpu.return } }
 func.func @constant_array_on_the_host() {
-  // expected-error @+1 {{it makes a memref; use a constant memref.global}}
+  // expected-error @+1 {{it makes a memref; use a private constant memref.global}}
   %x = arith.constant dense<1> : memref<4xi32>
   return
 }

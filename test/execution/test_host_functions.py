@@ -71,6 +71,29 @@ def test_a_narrowed_index_is_used_again_only_if_it_fits():
             kernel.call(x, out)
 
 
+@pytest.mark.parametrize(("type", "dtype"), [("f16", "f2"), ("f32", "f4"), ("f64", "f8")])
+def test_a_negative_constant_reaches_the_kernel(type, dtype):
+    kernel = DEFAULT.compile(f"""
+      module attributes {{gpu.container_module}} {{
+        gpu.module @kernels {{
+          gpu.func @put(%x: {type}, %out: memref<{type}>) kernel {{
+            memref.store %x, %out[] : memref<{type}>
+            gpu.return
+          }}
+        }}
+        func.func @run(%out: memref<{type}>) {{
+          %c1 = arith.constant 1 : index
+          %x = arith.constant -0.1 : {type}
+          gpu.launch_func @kernels::@put blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
+              args(%x : {type}, %out : memref<{type}>)
+          return
+        }}
+      }}""")
+    out = np.zeros((), dtype)
+    kernel.call(out)
+    assert out == np.array(-0.1, dtype)
+
+
 def test_a_view_may_take_its_codes_from_another_view():
     """The scales lie in an argument of their own, which is written too."""
     kernel = DEFAULT.compile("""

@@ -47,6 +47,10 @@ public:
   int64_t integer() const {
     return read(&llvm::json::Value::getAsInteger, "an integer");
   }
+  /// 64 bits, written with or without a sign.
+  int64_t bits() const {
+    return value && value->getAsUINT64() ? *value->getAsUINT64() : integer();
+  }
 
   /// A null stands for none, zero and false.
   std::optional<int64_t> integerOrNone() const {

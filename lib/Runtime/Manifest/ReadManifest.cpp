@@ -95,7 +95,7 @@ static void readNumber(const JsonCursor &json, const ExpressionReader &reader,
     parameter.value = reader.expression(json["value"]);
   } else if (json["argument"].isNull()) {
     parameter.source = Source::RealConstant;
-    parameter.value.constant = json["bits"].integer();
+    parameter.value.constant = json["bits"].bits();
   } else {
     parameter.source = Source::Real;
     parameter.index = json["argument"]

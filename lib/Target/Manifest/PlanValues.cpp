@@ -51,7 +51,8 @@ LogicalResult Planner::define(Value result, const Expression &integer) {
 
 LogicalResult Planner::run(arith::ConstantOp op) {
   if (isa<MemRefType>(op.getType()))
-    return refuse(op, "it makes a memref; use a constant memref.global");
+    return refuse(op,
+                  "it makes a memref; use a private constant memref.global");
   if (failed(verifyArgumentType(op.getType(), op.getLoc())))
     return failure();
   if (auto integer = dyn_cast<IntegerAttr>(op.getValue()))
