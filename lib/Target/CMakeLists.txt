@@ -5,6 +5,7 @@ add_qview_library(QViewTarget
   Compiler.cpp
   EmitCubin.cpp
   EmitPtx.cpp
+  ExactLoads.cpp
   FatalErrors.cpp
   GatherKernels.cpp
   InlineCalls.cpp
@@ -27,6 +28,7 @@ add_qview_library(QViewTarget
   SealModule.cpp
   SimplifyVectors.cpp
   Toolkit.cpp
+  UnwrapHandles.cpp
   USES_MLIR
   LINK QViewChip QViewTransforms QViewToArith QViewToGPU QViewToLinalg QViewToNVGPU QViewToNVVM
     ScalarsToNVVM)

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "ExactLoads.h"
 #include "FatalErrors.h"
 #include "QView/Target/Emit.h"
 #include "Toolkit.h"
@@ -13,7 +14,6 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -175,7 +175,7 @@ static void optimize(Backend &backend) {
 
 static void generateCode(Backend &backend) {
   llvm::raw_svector_ostream stream(backend.ptx);
-  llvm::legacy::PassManager passes;
+  ExactLoadsPassManager passes;
   backend.machine->addPassesToEmitFile(passes, stream, nullptr,
                                        llvm::CodeGenFileType::AssemblyFile);
   passes.run(*backend.module);

@@ -73,6 +73,7 @@ static void addUpstreamLowerings(OpPassManager &device) {
   device.addPass(memref::createExpandStridedMetadataPass());
   device.addPass(createLowerAffinePass());
   device.addPass(createLowerKernelAbiPass());
+  device.addPass(createUnwrapHandlesPass());
   device.addPass(createConvertNVGPUToNVVMPass());
   device.addPass(createSCFToControlFlowPass());
   device.addPass(createConvertGpuOpsToNVVMOps());

@@ -50,6 +50,9 @@ struct SealModulePass : qview::impl::SealModulePassBase<SealModulePass> {
                                                "nvptx64-nvidia-cuda",
                                                target->name, features);
     getOperation().setTargetsAttr(ArrayAttr::get(&getContext(), attr));
+    // LLVM's default aligns an i64 to 4 bytes, which halves each access to one.
+    getOperation()->setAttr(LLVM::LLVMDialect::getDataLayoutAttrName(),
+                            StringAttr::get(&getContext(), "e-i64:64"));
   }
 };
 } // namespace

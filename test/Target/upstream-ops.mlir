@@ -58,3 +58,15 @@ gpu.module @second {
     gpu.return
   }
 }
+
+gpu.module @third {
+  // CHECK-LABEL: .entry words
+  // CHECK: ld.global.b64
+  // CHECK: st.global.b64
+  gpu.func @words(%in: memref<?xindex>, %out: memref<?xindex>) kernel {
+    %i = gpu.thread_id x
+    %x = memref.load %in[%i] : memref<?xindex>
+    memref.store %x, %out[%i] : memref<?xindex>
+    gpu.return
+  }
+}

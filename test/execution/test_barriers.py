@@ -193,6 +193,39 @@ def test_two_tiles_and_barriers_swap_in_a_loop():
       qview.barrier_wait %last#2""")
 
 
+HANDLES = "!map, !qview.barrier"
+JOIN = f"""
+    cf.cond_br %is_odd, ^join(%map, %odd : {HANDLES}), ^join(%map, %even : {HANDLES})
+  ^join(%m: !map, %b: !qview.barrier):"""
+# Each gives the map as %m, and the step's barrier as %b.
+CHOICES = {
+    "select": """
+      %m = arith.select %is_odd, %map, %map : !map
+      %b = arith.select %is_odd, %odd, %even : !qview.barrier""",
+    "branch": JOIN,
+    "region": f"""
+      %m, %b = scf.execute_region -> ({HANDLES}) {{
+        {JOIN}
+        scf.yield %m, %b : {HANDLES}
+      }}""",
+}
+
+
+@pytest.mark.parametrize("choice", CHOICES)
+def test_a_map_and_a_barrier_are_chosen_at_run_time(choice):
+    step = f"""
+      %is_odd = arith.index_cast %i : index to i1
+      {CHOICES[choice]}
+      {load("%i", "%b").replace("%map", "%m")}
+      qview.barrier_commit %b
+      qview.barrier_wait %b
+      {consume("%i")}"""
+    check(f"""
+      %odd = qview.barrier_create : !qview.barrier
+      %even = qview.barrier_create : !qview.barrier
+      {LOOPS["branches"].replace("BODY", step)}""")
+
+
 def test_a_barrier_crosses_a_call():
     functions = f"""
       func.func private @fetch(%map: !map, %i: index, %tile: !tile, %full: !qview.barrier) {{

@@ -11,6 +11,7 @@ from harness import (
     VARIED_FORMATS,
     Read,
     View,
+    aligned_copy,
     argument,
     check_reads,
     random_tensor,
@@ -113,6 +114,43 @@ def test_a_plain_read_out_of_bounds_is_caught():
     weights = argument(random_tensor(read.view, (6,)), read.view)
     with pytest.raises(qview.SimulationError, match="values"):
         kernel.launch(weights, np.array([[3]]), 1, unwritten(2, "float16"), grid=1, block=1)
+
+
+# Each gives the first three elements of %in as %x.
+THREE_LANES = {
+    "scalars": """
+      %c1 = arith.constant 1 : index
+      %c2 = arith.constant 2 : index
+      %a = memref.load %in[%c0] : memref<3xT>
+      %b = memref.load %in[%c1] : memref<3xT>
+      %c = memref.load %in[%c2] : memref<3xT>
+      %x = vector.from_elements %a, %b, %c : vector<3xT>""",
+    "vector": "%x = vector.load %in[%c0] {alignment = 16} : memref<3xT>, vector<3xT>",
+    "masked": """
+      %mask = vector.constant_mask [3] : vector<4xi1>
+      %zero = arith.constant dense<0> : vector<4xT>
+      %four = vector.maskedload %in[%c0], %mask, %zero {alignment = 16}
+          : memref<3xT>, vector<4xi1>, vector<4xT> into vector<4xT>
+      %x = vector.shuffle %four, %four [0, 1, 2] : vector<4xT>, vector<4xT>""",
+}
+
+
+@pytest.mark.parametrize("bits", [8, 16, 32, 64])
+@pytest.mark.parametrize("load", THREE_LANES)
+def test_three_lanes_are_not_rounded_up_to_four(load, bits):
+    source = f"""
+    gpu.func @copy(%any: memref<3xT>, %out: memref<3xT>) kernel {{
+      %c0 = arith.constant 0 : index
+      %in = memref.assume_alignment %any, 16 : memref<3xT>
+      {THREE_LANES[load]}
+      vector.store %x, %out[%c0] : memref<3xT>, vector<3xT>
+      gpu.return
+    }}"""
+    kernel = DEFAULT.compile_kernels(source.replace("xT", f"xi{bits}"))
+    values = aligned_copy(np.array([5, -6, 7], f"int{bits}"))
+    out = aligned_copy(np.zeros_like(values))
+    kernel.launch(values, out, grid=1, block=1)
+    assert out.tolist() == [5, -6, 7]
 
 
 @pytest.mark.parametrize("position", [-9, -3, 0, 30, 35, 37, 2**32, -(2**63), 2**63 - 2])

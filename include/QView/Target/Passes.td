@@ -77,6 +77,14 @@ def LowerKernelAbiPass : Pass<"qview-lower-kernel-abi", "::mlir::gpu::GPUModuleO
   ];
 }
 
+def UnwrapHandlesPass : Pass<"qview-unwrap-handles", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Carry nvgpu's barriers and descriptors through control flow as addresses";
+  let description = [{
+    Upstream's `convert-nvgpu-to-nvvm` does not follow them through branches or selects.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
 def LowerLaunchesPass : Pass<"qview-lower-launches", "::mlir::ModuleOp"> {
   let summary = "Give each gpu.launch_func the parameters of its lowered kernel";
   let description = [{

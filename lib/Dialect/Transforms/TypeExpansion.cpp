@@ -9,6 +9,7 @@
 #include "mlir/Dialect/ControlFlow/Transforms/StructuralTypeConversions.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Func/Transforms/FuncConversions.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 
 using namespace mlir;
@@ -45,6 +46,32 @@ struct SelectEachPart : OpConversionPattern<arith::SelectOp> {
     return success();
   }
 };
+
+/// Upstream's structural conversions leave this op out.
+struct ExpandRegionResults : OpConversionPattern<scf::ExecuteRegionOp> {
+  using Base::Base;
+
+  LogicalResult
+  matchAndRewrite(scf::ExecuteRegionOp op, OneToNOpAdaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    SmallVector<Type> types;
+    SmallVector<size_t> starts = {0};
+    for (Type type : op.getResultTypes()) {
+      if (failed(getTypeConverter()->convertType(type, types)))
+        return failure();
+      starts.push_back(types.size());
+    }
+    auto expanded = scf::ExecuteRegionOp::create(rewriter, op.getLoc(), types,
+                                                 op.getNoInline());
+    rewriter.inlineRegionBefore(op.getRegion(), expanded.getRegion(),
+                                expanded.getRegion().end());
+    SmallVector<ValueRange> parts;
+    for (auto [start, end] : llvm::zip(starts, llvm::drop_begin(starts)))
+      parts.push_back(expanded.getResults().slice(start, end - start));
+    rewriter.replaceOpWithMultiple(op, parts);
+    return success();
+  }
+};
 } // namespace
 
 LogicalResult qview::applyTypeExpansion(Operation *root,
@@ -59,13 +86,21 @@ LogicalResult qview::applyTypeExpansion(Operation *root,
                                                                  converter);
   populateCallOpTypeConversionPattern(patterns, converter);
   populateReturnOpTypeConversionPattern(patterns, converter);
-  patterns.add<SelectEachPart>(converter, patterns.getContext());
+  patterns.add<ExpandRegionResults, SelectEachPart>(converter,
+                                                    patterns.getContext());
 
   target.addDynamicallyLegalOp<func::FuncOp>([&](func::FuncOp function) {
     return converter.isSignatureLegal(function.getFunctionType());
   });
-  target.addDynamicallyLegalOp<func::CallOp, func::ReturnOp, arith::SelectOp>(
+  target.addDynamicallyLegalOp<func::CallOp, func::ReturnOp, arith::SelectOp,
+                               scf::ExecuteRegionOp>(
       [&](Operation *op) { return converter.isLegal(op); });
+  target.addDynamicallyLegalOp<scf::YieldOp>(
+      [&](scf::YieldOp op) -> std::optional<bool> {
+        if (!isa<scf::ExecuteRegionOp>(op->getParentOp()))
+          return std::nullopt;
+        return converter.isLegal(op);
+      });
   target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
   return applyPartialConversion(root, target, std::move(patterns));
 }
