@@ -6,11 +6,24 @@ every run, until its family or `ROUND` changes. So a fault is kept as a test of 
 
 import numpy as np
 
-from . import copies, dequantize, flow, matmul, quantize, reads, tiles, writes
+from . import (
+    copies,
+    dequantize,
+    flow,
+    fragments,
+    matmul,
+    positions,
+    quantize,
+    reads,
+    roles,
+    tiles,
+    updates,
+    writes,
+)
 
 #: Numbers go round these. The cheap families with the most cases come more often.
-ROUND = [reads, writes, flow, copies, reads, dequantize, reads, writes, tiles, reads]
-ROUND += [quantize, reads, writes, flow, copies, reads, matmul, reads, writes, reads]
+ROUND = [reads, writes, flow, copies, positions, dequantize, reads, updates, tiles, fragments]
+ROUND += [quantize, reads, writes, positions, copies, roles, matmul, updates, positions, fragments]
 
 
 def family_of(number):

@@ -66,9 +66,9 @@ class Accesses:
     def _type(self, element):
         return f"vector<{self.width}x{element}>" if self.width else element
 
-    def source(self, source_type, element, access):
+    def source(self, given, element, access):
         """`access` may use %view at POSITION, and its lanes as %x. STORE replaces them by %y."""
-        make, type = self.chain.apply(source_type)
+        make, type = self.chain.apply(given.type)
         rank, count = self.table.shape[1], self.width or 1
         coordinates = "".join(
             f"""
@@ -88,8 +88,9 @@ class Accesses:
         !bytes = {self._type("i8")}
         !view = {type}
         gpu.module @kernels {{
-          gpu.func @access(%source: {source_type}, %table: !table, %lanes: !lanes,
+          gpu.func @access({given.parameters}, %table: !table, %lanes: !lanes,
                            %flags: !flags {self.chain.parameters}) kernel {{
+            {given.statement}
             {make}
             %t = gpu.global_id x
             %c0 = arith.constant 0 : index
@@ -110,11 +111,11 @@ class Accesses:
           }}
         }}"""
 
-    def launch(self, kernel, source, lanes):
+    def launch(self, kernel, arguments, lanes):
         """Also checks what `is_in_bounds` said."""
         flags = np.full(self.elements.shape, -1, np.int8)
         kernel.launch(
-            *(source, self.table, lanes, flags, *self.chain.operands, *self.chain.indices),
+            *(*arguments, self.table, lanes, flags, *self.chain.operands, *self.chain.indices),
             grid=grid_for(len(self.table)),
             block=BLOCK,
         )

@@ -1,179 +1,109 @@
-"""A loop that loads boxes through a tensor map, reads them, and may store others through one."""
-
-import itertools
-import math
-from dataclasses import dataclass
+"""Loads and stores through tensor maps, among reads and writes of the tiles, in any order."""
 
 import numpy as np
 import oracle
-from harness import MLIR_TYPES, aligned_copy
-from harness.boxes import box_of, expected_tile
+from harness import aligned_copy
 from harness.formats import choose
-from harness.layouts import HOLE, pick
-from qview import TensorMap
 
-from .operands import SHARED, any_copier, between, chance
+from .maps import Maps
+from .operands import any_copier, between, chance
 from .program import Program
+from .statements import SMALL, START, STARTED, Block
 
-ELEMENTS = {"uint8": "i8", "int16": "i16", "int64": "i64"}
-ELEMENTS |= {name: MLIR_TYPES[name] for name in (*oracle.RESULTS, "float64")}
-
-
-@dataclass
-class Boxes:
-    """A map's geometry, and the copies of the loop."""
-
-    shape: tuple
-    #: The type's text, without its element and options.
-    kind: str
-    box: tuple
-    steps: tuple
-    #: For im2col.
-    corners: dict
-    #: Each copy's coordinates, then any taps.
-    places: list
-    #: For each copy, the number of each element that it moves.
-    elements: list
-
-    def map(self, array, **options):
-        options["element_strides"] = self.steps
-        if self.kind == "tiled":
-            return TensorMap.tiled(array, self.box, **options)
-        pixels, channels = self.box
-        return TensorMap.im2col(array, *self.corners.values(), channels, pixels, **options)
+CARRIED = ("!tile", "!tile", "!map", "!barrier", "index")
+PARAMETERS = {"%from": "!map", "%to": "!map", "%places": "!places", "%tiles": "!tiles"}
+PARAMETERS |= {"%log": "!tiles", "%t": "!large", "%n": "index"}
 
 
-def _tiled(random, count, row, chunk):
-    rank = choose(random, [1, 2, 2, 2, 3, 4, 5])
-    most = 9 if rank == 2 else 3
-    box = (*[between(random, 1, most) for _ in range(rank - 1)], row)
-    shape = (*[between(random, 1, 2 * most) for _ in box[1:]], between(random, 1, 3 * row))
-    steps = (*[choose(random, [1, 1, 1, 2, 3]) for _ in box[1:]], 1)
-    places = []
-    for step in range(count):
-        margin = step > 0 and chance(random, 0.6)
-        place = [between(random, -margin, n - 1 + margin) for n in shape[:-1]]
-        places.append([*place, chunk * between(random, -margin, (shape[-1] - 1) // chunk + margin)])
-    if chance(random, 0.2):
-        places[1][between(random, 0, rank - 1)] = choose(random, [2**31, 2**32, -(2**32), 2**62])
-    elements = [box_of(shape, place, box, steps) for place in places]
-    return Boxes(shape, "tiled", box, steps, {}, places, elements)
+class Body(Block):
+    """Every thread takes one path, since %t is a parameter here."""
 
+    def __init__(self, random, scope, maps):
+        super().__init__(random, scope)
+        self.maps = maps
 
-def _im2col(random, count, row, chunk):
-    """The pixels walk each image's window in row-major order, and then the next image's."""
-    spatial = [between(random, 3, 6) for _ in range(between(random, 1, 3))]
-    shape, pixels = (
-        (between(random, 1, 2), *spatial, between(random, 1, 2 * row)),
-        between(random, 1, 40),
-    )
-    lower = [between(random, -2, 0) for _ in spatial]
-    upper = [between(random, -2, 1) for _ in spatial]
-    strides = [choose(random, [1, 1, 2]) for _ in spatial]
-    ranges = list(map(range, lower, np.add(spatial, upper), strides))
-    per_image = math.prod(map(len, ranges))
-    walk = np.array(list(itertools.product(range(shape[0] + pixels // per_image + 1), *ranges)))
-    numbers, places, elements = np.arange(math.prod(shape)).reshape(shape), [], []
-    for _ in range(count):
-        first = between(random, 0, shape[0] * per_image - 1)
-        channel = chunk * between(random, 0, (shape[-1] - 1) // chunk)
-        taps = [between(random, 0, 2) for _ in spatial]
-        places.append([*walk[first], channel, *taps])
-        at = np.add(walk[first : first + pixels], [0, *taps])
-        elements.append(pick(numbers, *at.T[:, :, None], channel + np.arange(row)))
-    corners = {"lower": lower, "upper": upper}
-    return Boxes(shape, "im2col", (pixels, row), (1, *strides, 1), corners, places, elements)
+    def fill(self, tile):
+        operands = tile, "%tiles", self.index(), "%thread", "%threads"
+        self.do("@fill", lambda tile, tiles, i, *_: np.copyto(tile, tiles[i]), *operands)
 
+    def log(self, tile):
+        operands = tile, "%log", "%cursor", "%thread", "%threads"
+        self.do("@log", lambda tile, log, *_: log.append(tile.copy()), *operands)
 
-def _source(boxes, element, options, pitch, slots, stores):
-    def shaped(extents):
-        return "x".join([*map(str, extents), element])
+    def store(self, tile):
+        place = self.affine("!large", f"d0 + {SMALL}", lambda i: i + SMALL, self.index())
+        operands = self.any("!map"), "%places", place, tile
+        self.do("@store", lambda map, _, i, tile: self.maps.store(map, i, tile), *operands)
 
-    tile, rank, numbers = boxes.elements[0].shape, len(boxes.shape), len(boxes.places[0])
-    fields = {**boxes.corners, **options, "element_strides": list(boxes.steps)}
-    fields = "".join(f", {name} = {value}" for name, value in fields.items())
-    names = [f"%p{i}" for i in range(numbers)]
-    place = "".join(
-        f"""
-          %axis{i} = arith.constant {i} : index
-          %p{i} = memref.load %places[%step, %axis{i}] : !places"""
-        for i in range(numbers)
-    )
-    corner, taps = ", ".join(names[:rank]), ", ".join(names[rank:])
-    position = ", ".join(f"%i{axis}" for axis in range(len(tile)))
-    barrier, slot = (
-        (f"!qview.barrier<{slots}>", f"[%step of {slots}]") if slots > 1 else ("!qview.barrier", "")
-    )
-    return f"""
-    !map = !qview.tensor_map<{boxes.kind}, box = {shaped(boxes.box)}{fields}>
-    !tile = memref<{shaped((*tile[:-1], pitch))}, {SHARED}>
-    !view = !qview.view<!tile, writable, swizzle = {options["swizzle"]}>
-    !places = memref<?x{numbers}xindex>
-    !tiles = memref<?x{shaped(tile)}>
-    gpu.module @kernels {{
-      gpu.func @copy(%places: !places, %tiles: !tiles, %from: !map{", %to: !map" * stores})
-          workgroup(%tile: !tile) kernel {{
-        %c0 = arith.constant 0 : index
-        %c1 = arith.constant 1 : index
-        %size = arith.constant {math.prod(tile)} : index
-        %thread = gpu.thread_id x
-        %threads = gpu.block_dim x
-        %view = qview.make_view %tile : !view
-        %full = qview.barrier_create : {barrier}
-        %steps = memref.dim %places, %c0 : !places
-        scf.for %step = %c0 to %steps step %c1 {{{place}
-          qview.tensor_map_load %from[{corner}] {f"offsets({taps})" * bool(taps)} into %tile
-              signal %full{slot} : !map, !tile
-          qview.barrier_commit %full{slot}
-          qview.barrier_wait %full{slot}
-          scf.for %n = %thread to %size step %threads {{
-            {position} = affine.delinearize_index %n into ({", ".join(map(str, tile))})
-                : {", ".join(["index"] * len(tile))}
-            %loaded = qview.read %view[{position}] : !view -> {element}
-            %other = memref.load %tiles[%step, {position}] : !tiles
-            memref.store %loaded, %tiles[%step, {position}] : !tiles
-            {f"qview.write %other, %view[{position}] : {element}, !view" * stores}
-          }}
-          {f"qview.tensor_map_store %tile into %to[{corner}] : !tile, !map" * stores}
-        }}
-        gpu.return
-      }}
-    }}"""
+    def load(self, tile, other=None):
+        """The `other` tile is used while the copy is under way, or joins it."""
+        barrier, slot = self.any("!barrier"), self.index()
+
+        def start(tile):
+            operands = self.any("!map"), "%places", self.index(), tile, barrier, slot
+            self.do("@load", lambda m, _, i, x, *__: np.copyto(x, self.maps.load(m, i)), *operands)
+
+        start(tile)
+        if other:
+            choose(self.random, [start, self.fill, self.log])(other)
+        for op in ("commit", "wait"):
+            self.add([], f"qview.barrier_{op} {barrier}[{slot} of {self.maps.slots}]", lambda _: [])
+
+    def make(self, type):
+        """Nothing makes a tile or a map, but each may change."""
+        if chance(self.random, 0.15):
+            self.load(*choose(self.random, [("%a", "%b"), ("%b", "%a")]))
+        else:
+            stores = [self.store] * 2 * (self.maps.boxes.kind == "tiled")
+            choose(self.random, [self.fill, self.load, self.load, *stores])(self.any("!tile"))
+
+    def use(self, type):
+        if chance(self.random, 0.6):
+            self.make(type)
+        if chance(self.random, 0.6):
+            self.log(self.any("!tile"))
 
 
 def draw(random):
-    target, name = any_copier(random), choose(random, list(ELEMENTS))
-    dtype, swizzle = oracle.dtype_of(name), choose(random, [0, 0, 32, 64, 128])
-    chunk = 16 // dtype.itemsize
-    row = chunk * choose(random, [between(random, 1, (swizzle or 96) // 16), swizzle // 16 or 1])
-    kind = _im2col if not target.cp_async and chance(random, 0.4) else _tiled
-    boxes = kind(random, between(random, 2, 5), row, chunk)
-    stores = kind is _tiled and chance(random, 0.6)
-    fills_nan = "float" in name and chance(random, 0.3)
-    options = {"swizzle": swizzle, "fill": "nan" if fills_nan else "zero"}
+    target = any_copier(random)
+    maps = Maps(random, target)
+    scope = PARAMETERS | STARTED | {"%thread": "!large", "%threads": "!large"}
+    scope |= {"%a": "!tile", "%b": "!tile", "%full": "!barrier", "%spare": "!barrier"}
+    body = Body(random, scope, maps)
+    for tile in ("%a", "%b"):
+        choose(random, [body.fill, body.load])(tile)
+    body.grow(between(random, 1, 2), CARRIED)
+    for tile in ("%a", "%b"):
+        body.log(tile)
 
-    def numbers(shape):
-        return random.integers(1, 120, shape).astype(np.float32).astype(dtype)
-
-    # The rows are ragged, and what lies between them must stay.
-    *rows, length = boxes.shape
-    canvas = numbers((*rows, (length // chunk + between(random, 1, 2)) * chunk))
-    array = aligned_copy(canvas)[..., :length]
-    loaded = [expected_tile(array, e, np.nan if fills_nan else None) for e in boxes.elements]
-    others, stored = numbers(np.shape(loaded)), canvas.copy()
-    for tile, elements in zip(others, boxes.elements, strict=True):
-        if stores:
-            stored[np.unravel_index(elements[elements != HOLE], boxes.shape)] = tile[
-                elements != HOLE
-            ]
-    threads = choose(random, [1, 7, 32, 48, 128])
+    canvases, tiles = [maps.any_canvas() for _ in range(2)], maps.numbers((SMALL, *maps.tile))
+    t, n, log = between(random, 0, 99), between(random, 0, SMALL - 1), []
+    after = [canvas.copy() for canvas in canvases]
+    values = dict(zip(PARAMETERS, [*after, None, tiles, log, t, n], strict=True))
+    body.follow(values | {"%a": tiles[0].copy(), "%b": tiles[0].copy(), "%full": 0, "%spare": 0})
+    block = choose(random, [1, 7, 32, 48, 128, (16, 3)])
 
     def check(kernel):
-        tiles, out = aligned_copy(others), aligned_copy(canvas)
-        maps = [boxes.map(a, **options) for a in [array, *[out[..., :length]] * stores]]
-        kernel.launch(np.array(boxes.places, np.int64), tiles, *maps, grid=1, block=threads)
-        oracle.assert_same_bits(tiles, np.array(loaded), f"the loads at {boxes.places}")
-        oracle.assert_same_bits(out, stored, f"the stores at {boxes.places}")
+        arrays, arguments = zip(*map(maps.copy, canvases), strict=True)
+        found = aligned_copy(np.full_like(log, 121))
+        kernel.launch(*arguments, maps.places, tiles, found, t, n, grid=1, block=block)
+        oracle.assert_same_bits(found, np.array(log), f"the tiles, with {t, n, maps.boxes.places}")
+        oracle.assert_same_bits(np.array(arrays), np.array(after), "the arrays")
 
-    pitch, slots = swizzle // dtype.itemsize or row, between(random, 1, 3)
-    return Program(_source(boxes, ELEMENTS[name], options, pitch, slots, stores), target, check)
+    functions = "\n".join(body.functions)
+    source = f"""{maps.types}
+gpu.module @kernels {{{maps.functions}
+{functions}
+gpu.func @copy({", ".join(map(": ".join, PARAMETERS.items()))})
+    workgroup(%a: !tile, %b: !tile) kernel {{{START}
+  %x = gpu.thread_id x
+  %y = gpu.thread_id y
+  %thread = affine.apply affine_map<(x, y) -> (x + 16 * y)>(%x, %y)
+  %threads = arith.constant {np.prod(block)} : index
+  %full = qview.barrier_create : !barrier
+  %spare = qview.barrier_create : !barrier
+{body.text}
+  gpu.return
+}}
+}}"""
+    return Program(source, target, check)

@@ -6,21 +6,23 @@ from harness.formats import choose
 from harness.layouts import HOLE
 
 from .accesses import RESULTS, Accesses
-from .operands import PLAIN, Memory, Quantized, any_plain, any_shape, any_target, chance
+from .operands import PLAIN, Given, Memory, any_plain, any_readable, any_shape, any_target, chance
 from .program import Program
+
+
+def any_source(random, shape):
+    """The op that reads %source, its element, its values, and how it is given."""
+    if chance(random, 0.8):
+        stored, view, given = any_readable(random, "%source", shape, RESULTS)
+        return "quantized_read", view.type, stored, given
+    name, memory = choose(random, list(PLAIN)), Memory.draw(random, shape)
+    stored, type = any_plain(random, shape, name), f"!qview.view<{memory.type(PLAIN[name])}>"
+    return "read", PLAIN[name], stored, Given.whole("%source", type, memory.holding(stored))
 
 
 def draw(random):
     shape = any_shape(random)
-    if chance(random, 0.8):
-        w = Quantized.draw(random, shape, RESULTS)
-        op, element, stored = "quantized_read", w.view.type, w.tensor.dequantize(w.view.result)
-        source, type = w.argument(), w.type
-    else:
-        name, memory = choose(random, list(PLAIN)), Memory.draw(random, shape)
-        op, element, stored = "read", PLAIN[name], any_plain(random, shape, name)
-        source, type = memory.holding(stored), f"!qview.view<{memory.type(element)}>"
-
+    op, element, stored, given = any_source(random, shape)
     accesses = Accesses.draw(random, shape)
     before = stored.ravel()[random.integers(stored.size, size=accesses.elements.shape)]
     masked = accesses.checked and chance(random, 0.5)
@@ -30,10 +32,10 @@ def draw(random):
 
     def check(kernel):
         lanes = before.copy()
-        accesses.launch(kernel, source, lanes)
+        accesses.launch(kernel, given.arguments, lanes)
         oracle.assert_same_bits(lanes, expected)
 
     bounds = "masked(%x)" if masked else "checked" * accesses.checked
     read = f"""%y = qview.{op} %view[POSITION] {bounds} : !view -> !value
               STORE"""
-    return Program(accesses.source(type, element, read), any_target(random), check)
+    return Program(accesses.source(given, element, read), any_target(random), check)

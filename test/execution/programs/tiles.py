@@ -8,7 +8,16 @@ from harness import MLIR_TYPES, View, argument, unwritten
 from harness.formats import choose
 from qview import TensorMap
 
-from .operands import SHARED, any_copier, any_format, any_tensor, between, chance
+from .operands import (
+    SHARED,
+    Given,
+    any_copier,
+    any_format,
+    any_tensor,
+    between,
+    chance,
+    with_float_zeros,
+)
 from .program import Program
 
 
@@ -19,6 +28,8 @@ def _buffers(format, tile):
     sizes["scales"] = f"{rows * columns}x{MLIR_TYPES[format.scale]}"
     if format.stores_zeros:
         sizes["zeros"] = f"{rows * -(-columns * format.bits // 8)}xi8"
+    if format.float_zero:
+        sizes["zeros"] = f"{rows * columns}x{MLIR_TYPES[format.float_zero]}"
     if format.offset:
         sizes["offsets"] = f"{rows * columns}x{MLIR_TYPES[format.offset]}"
     return {name: f"memref<{size}, {SHARED}>" for name, size in sizes.items()}
@@ -28,6 +39,7 @@ def draw(random):
     # A tile is whole blocks or lies within one, and its rows are a multiple of 16 bytes.
     block = choose(random, [1, 1, 2, 8, None]), choose(random, [8, 16, 32, 64, 128, 256, None])
     format = replace(any_format(random, 2), block=block, scale_format=None)
+    format = with_float_zeros(random, format, 0.25)
     rows, columns = tile = choose(random, [2, 4, 8]), choose(random, [64, 128])
     row_bytes, has_map = columns * format.bits // 8, chance(random, 0.7)
     swizzle = row_bytes if row_bytes in (32, 64, 128) and chance(random, 0.5) else 0
@@ -36,6 +48,10 @@ def draw(random):
     known = "global" if format.global_op else "none"
     view = View(format, choose(random, oracle.RESULTS), (None, None), known)
     tensor, width = any_tensor(random, view, shape), choose(random, [2, 4, 8, 16])
+    if format.float_zero:
+        w = Given.parts("%w", tensor, view)
+    else:
+        w = Given.whole("%w", str(view), argument(tensor, view))
 
     buffers = _buffers(format, tile)
     spaces = f", values = <space = workgroup, align = {max(128, 8 * swizzle)}, swizzle = {swizzle}>"
@@ -47,8 +63,9 @@ def draw(random):
     !out = memref<?x?x{view.type}>
     !lanes = vector<{width}x{view.type}>
     gpu.module @kernels {{
-      gpu.func @expand(%w: !w, %global: f32, %out: !out{", %map: !map" * has_map})
+      gpu.func @expand({w.parameters}, %global: f32, %out: !out{", %map: !map" * has_map})
           workgroup({", ".join(f"%{name}: {type}" for name, type in buffers.items())}) kernel {{
+        {w.statement}
         %tile = qview.make_quantized_view
             {" ".join(f"{name}(%{name} : {type})" for name, type in buffers.items())}
             {"known(%global)" * bool(format.global_op)} : !tile
@@ -79,10 +96,11 @@ def draw(random):
 
     def check(kernel):
         down, across = -(-shape[0] // rows), -(-shape[1] // columns)
-        w, out = argument(tensor, view), unwritten((down * rows, across * columns), view.result)
-        maps = [TensorMap.tiled(w.values, (rows, row_bytes), swizzle=swizzle)] if has_map else []
+        out = unwritten((down * rows, across * columns), view.result)
+        codes = w.arguments[0].reshape(shape[0], -1) if w.statement else w.arguments[0].values
+        maps = [TensorMap.tiled(codes, (rows, row_bytes), swizzle=swizzle)] if has_map else []
         factor = tensor.global_scale or 0.0
-        kernel.launch(w, factor, out, *maps, grid=down, block=(columns // width, rows))
+        kernel.launch(*w.arguments, factor, out, *maps, grid=down, block=(columns // width, rows))
         oracle.assert_same_bits(out[: shape[0], : shape[1]], tensor.dequantize(view.result))
 
     return Program(source, any_copier(random), check)

@@ -5,7 +5,7 @@ import oracle
 from harness.formats import choose
 
 from .accesses import RESULTS, Accesses
-from .operands import PLAIN, Memory, Quantized, any_plain, any_shape, any_target, chance
+from .operands import PLAIN, Given, Memory, Quantized, any_plain, any_shape, any_target, chance
 from .program import Program
 
 
@@ -17,7 +17,11 @@ def draw(random):
     write = _quantized if chance(random, 0.7) else _plain
     op, type, element, check = write(random, accesses, written)
     text = f"qview.{op} %x, %view[POSITION] {'checked' * accesses.checked} : !value, !view"
-    return Program(accesses.source(type, element, text), any_target(random), check)
+    return Program(
+        accesses.source(Given(type, f"%source: {type}", []), element, text),
+        any_target(random),
+        check,
+    )
 
 
 def _quantized(random, accesses, written):
@@ -27,7 +31,7 @@ def _quantized(random, accesses, written):
 
     def check(kernel):
         source = w.argument()
-        accesses.launch(kernel, source, values.ravel()[accesses.elements])
+        accesses.launch(kernel, [source], values.ravel()[accesses.elements])
         # Padding keeps its bits too.
         np.testing.assert_array_equal(source.values ^ w.argument().values, w.pack(changes))
 
@@ -40,7 +44,7 @@ def _plain(random, accesses, written):
 
     def check(kernel):
         array = memory.holding(before)
-        accesses.launch(kernel, array, values.ravel()[accesses.elements])
+        accesses.launch(kernel, [array], values.ravel()[accesses.elements])
         oracle.assert_same_bits(array, np.where(written, values, before))
 
     return "write", f"!qview.view<{memory.type(PLAIN[name])}, writable>", PLAIN[name], check
