@@ -14,6 +14,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <numeric>
+
 using namespace llvm;
 using namespace qview::runtime;
 
@@ -153,6 +155,45 @@ static const QViewBuffer *findArray(const BufferSpec &spec,
   }
 }
 
+/// True only if two elements surely have one address. Exact up to rank 2;
+/// beyond that, the question is a subset sum.
+static bool overlapsItself(const Buffer &buffer) {
+  if (buffer.isEmpty())
+    return false;
+  // Each is a stride and an extent.
+  SmallVector<std::pair<int64_t, int64_t>, 5> axes;
+  for (auto [extent, stride] :
+       zip(reverse(buffer.shape()), reverse(buffer.strides)))
+    if (extent > 1)
+      axes.emplace_back(std::abs(stride), extent);
+  if (!is_sorted(axes))
+    sort(axes);
+
+  // `Buffer::describe` has shown that neither overflows.
+  int64_t elements = 1, reach = 0;
+  for (auto [index, axis] : enumerate(axes)) {
+    auto [stride, extent] = axis;
+    if (stride == 0)
+      return true;
+    bool interleaves = stride <= reach;
+    elements *= extent;
+    reach += (extent - 1) * stride;
+    if (!interleaves)
+      continue;
+    int64_t unit = stride;
+    for (auto [innerStride, innerExtent] : ArrayRef(axes).take_front(index)) {
+      // Two axes first meet at the least common multiple of their strides.
+      int64_t common = std::gcd(stride, innerStride);
+      if (stride / common < innerExtent && innerStride / common < extent)
+        return true;
+      unit = std::gcd(unit, common);
+    }
+    if (elements > reach / unit + 1)
+      return true;
+  }
+  return false;
+}
+
 Error Call::bindBuffer(const BufferSpec &spec, Buffer &buffer) const {
   buffer.argument = spec.argument;
   if (spec.role != Role::Data && spec.role != Role::Map)
@@ -177,12 +218,10 @@ Error Call::bindBuffer(const BufferSpec &spec, Buffer &buffer) const {
                   formatList(buffer.shape()));
   if (spec.written && array->readOnly)
     return refuse("expected a writable array, got a read-only one");
-  if (spec.written && !buffer.isEmpty())
-    for (auto [extent, stride] : zip(buffer.shape(), buffer.strides))
-      if (extent > 1 && stride == 0)
-        return refuse("expected an array that can hold a result in each "
-                      "element, got strides {0}",
-                      formatList(buffer.strides));
+  if (spec.written && overlapsItself(buffer))
+    return refuse("expected an array that can hold a result in each element, "
+                  "got strides {0}, which overlap in shape {1}",
+                  formatList(buffer.strides), formatList(buffer.shape()));
   return checkAlignment(buffer);
 }
 

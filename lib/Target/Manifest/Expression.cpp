@@ -83,6 +83,12 @@ void Assumptions::add(const Expression &holds, const Twine &message) {
     entries.push_back(std::move(entry));
 }
 
+void Assumptions::addEqual(const Expression &a, const Expression &b,
+                           const Twine &message) {
+  if (a.toJson() != b.toJson())
+    add(Expression::apply("==", a, b), message);
+}
+
 void Assumptions::addMultiple(const Expression &value, int64_t multiple,
                               const Twine &what) {
   if (multiple != 1)

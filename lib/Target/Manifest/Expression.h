@@ -48,6 +48,8 @@ class Assumptions {
 public:
   /// Drops what always holds, and repeats.
   void add(const Expression &holds, const llvm::Twine &message);
+  void addEqual(const Expression &a, const Expression &b,
+                const llvm::Twine &message);
   void addMultiple(const Expression &value, int64_t multiple,
                    const llvm::Twine &what);
 

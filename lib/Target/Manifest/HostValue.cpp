@@ -53,6 +53,10 @@ HostValue HostValue::ofInteger(const Expression &integer) {
   return value;
 }
 
+std::string HostValue::getName() const {
+  return workspace ? "a workspace" : "argument " + std::to_string(argument);
+}
+
 static HostValue ofField(Type view, const ViewGeometry &geometry,
                          ViewField field, unsigned argument) {
   HostValue value;

@@ -17,6 +17,9 @@ struct HostValue {
   static HostValue ofArgument(mlir::Type type, unsigned argument);
   static HostValue ofInteger(const Expression &integer);
 
+  /// Such as "argument 0", for messages.
+  std::string getName() const;
+
   /// For a view, whose geometry this is.
   Expression evaluate(const ViewGeometry &geometry,
                       mlir::AffineExpr expr) const;
@@ -35,6 +38,8 @@ struct HostValue {
   unsigned tensorMap = 0;
   /// Of a memref, or the tensor of a map.
   std::vector<Expression> shape, strides;
+  /// The host function chose the strides, so the runtime does not see them.
+  bool hasOwnStrides = false;
   std::string buffer = "data";
   int64_t alignment = 1;
   /// In place of an argument: one of the function's workspaces.

@@ -59,6 +59,21 @@ void Planner::noteUse(const HostValue &value, Written written,
   use.written = std::max(use.written, written);
 }
 
+static bool isGeneratedKernel(Operation *kernel) {
+  return kernel &&
+         kernel->hasAttr(QViewDialect::GeneratedAttrHelper::getNameStr());
+}
+
+/// Whether `op` stands in a variant that the compiler wrote.
+bool Planner::isGenerated(Operation *op) {
+  return variant && llvm::any_of(op->getBlock()->getOps<gpu::LaunchFuncOp>(),
+                                 [&](gpu::LaunchFuncOp launch) {
+                                   return isGeneratedKernel(
+                                       symbols.lookupNearestSymbolFrom(
+                                           launch, launch.getKernel()));
+                                 });
+}
+
 LogicalResult Planner::launch(gpu::LaunchFuncOp op, PlannedVariant &into) {
   auto kernel =
       symbols.lookupNearestSymbolFrom<gpu::GPUFuncOp>(op, op.getKernel());
@@ -85,9 +100,10 @@ LogicalResult Planner::launch(gpu::LaunchFuncOp op, PlannedVariant &into) {
       storage.tensorMap = into.tensorMaps.size();
       into.tensorMaps.push_back(describeCreation(storage));
     }
-    bool isGenerated =
-        kernel->hasAttr(QViewDialect::GeneratedAttrHelper::getNameStr());
+    bool isGenerated = isGeneratedKernel(kernel);
     Written written = findWritten(argument);
+    if (written != Written::Nothing && storage.hasOwnStrides)
+      assumeNoZeroStride(storage, into.assumptions);
     auto view = dyn_cast<QuantizedViewType>(operand.getType());
     if (view && !isWholeArgument(view, value)) {
       ViewGeometry geometry(view);
@@ -150,10 +166,11 @@ LogicalResult Planner::run(VariantsOp op) {
 LogicalResult Planner::run(Operation *op) {
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<arith::ConstantOp, arith::CmpIOp, arith::IndexCastOp,
-            memref::AllocOp, memref::DimOp, memref::ExtractStridedMetadataOp,
-            memref::CastOp, memref::ReinterpretCastOp, memref::ViewOp,
-            memref::CollapseShapeOp, memref::ExpandShapeOp, MakeQuantizedViewOp,
-            BytesOp, ShapeOp, WithLayoutOp, VariantsOp, gpu::LaunchFuncOp>(
+            memref::AllocOp, memref::DeallocOp, memref::DimOp,
+            memref::ExtractStridedMetadataOp, memref::CastOp,
+            memref::ReinterpretCastOp, memref::ViewOp, memref::CollapseShapeOp,
+            memref::ExpandShapeOp, MakeQuantizedViewOp, BytesOp, ShapeOp,
+            WithLayoutOp, VariantsOp, gpu::LaunchFuncOp>(
           [&](auto known) { return run(known); })
       .Case([&](TensorMapCreateOp create) {
         HostValue map = values.at(create.getSource());

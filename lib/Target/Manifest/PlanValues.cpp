@@ -36,6 +36,15 @@ Expression Planner::getNonNegative(Value integer) {
   return expression;
 }
 
+std::vector<Expression> Planner::getShape(ArrayRef<OpFoldResult> sizes) {
+  std::vector<Expression> shape;
+  for (OpFoldResult size : sizes)
+    if (!shape.emplace_back(get(size)).isNonNegative())
+      getAssumptions().add(Expression::apply("<=", 0, shape.back()),
+                           "an extent that the host computes is not negative");
+  return shape;
+}
+
 LogicalResult Planner::define(Value result, HostValue value) {
   values[result] = std::move(value);
   return success();
@@ -144,6 +153,15 @@ LogicalResult Planner::runArithmetic(Operation *op) {
   if (StringRef advice = adviseOnArrays(op); !advice.empty())
     return refuse(op,
                   advice + "; or use --qview-to-linalg for another compiler");
+  if (isa<memref::AllocaOp, gpu::AllocOp, gpu::DeallocOp>(op))
+    return refuse(op, "use memref.alloc for a workspace, which the runtime "
+                      "releases after the call");
+  if (name.empty() && isa_and_present<arith::ArithDialect>(op->getDialect()))
+    return refuse(op,
+                  "of arith, the host has constants, index_cast, cmpi, andi "
+                  "and ori on i1, and integer sums, products, quotients, "
+                  "remainders, minima and maxima; pass the value as an "
+                  "argument, or compute it in a kernel");
   if (name.empty())
     return refuse(
         op,
@@ -168,6 +186,50 @@ LogicalResult Planner::runArithmetic(Operation *op) {
 // Buffers
 //===----------------------------------------------------------------------===//
 
+static Expression multiply(ArrayRef<Expression> factors) {
+  Expression product = 1;
+  for (const Expression &factor : factors)
+    product = Expression::apply("*", product, factor);
+  return product;
+}
+
+static Expression orEmpty(const Expression &holds, ArrayRef<Expression> shape) {
+  if (holds.getConstant() == 1)
+    return holds;
+  Expression isEmpty = Expression::apply("==", multiply(shape), 0);
+  return isEmpty.getConstant() == 0 ? holds
+                                    : Expression::apply("max", isEmpty, holds);
+}
+
+/// Whether each element of `array` is one of the first `count` at its address.
+static Expression liesWithin(const HostValue &array, const Expression &count) {
+  auto apply = Expression::apply;
+  if (toJsonArray(array.strides) == toJsonArray(getDenseStrides(array.shape))) {
+    Expression elements = multiply(array.shape);
+    return elements.toJson() == count.toJson() ? 1
+                                               : apply("<=", elements, count);
+  }
+  Expression last = 0, forward = 1;
+  for (auto [extent, stride] : llvm::zip_equal(array.shape, array.strides)) {
+    Expression reach = apply("*", apply("+", extent, -1), stride);
+    last = apply("+", last, reach);
+    if (!stride.isNonNegative())
+      forward = apply("*", forward, apply("<=", 0, reach));
+  }
+  return orEmpty(apply("*", forward, apply("<", last, count)), array.shape);
+}
+
+void Planner::assumeNoZeroStride(const HostValue &array, Assumptions &into) {
+  auto apply = Expression::apply;
+  for (auto [extent, stride] : llvm::zip_equal(array.shape, array.strides))
+    if (stride.getConstant().value_or(0) == 0)
+      into.add(
+          orEmpty(apply("max", apply("<=", extent, 1), apply("!=", stride, 0)),
+                  array.shape),
+          "the host gives no zero stride to a written array in " +
+              array.getName());
+}
+
 LogicalResult Planner::run(memref::AllocOp op) {
   MemRefType type = op.getType();
   if (!type.getLayout().isIdentity() || op.getAlignment().value_or(1) > 16)
@@ -175,17 +237,23 @@ LogicalResult Planner::run(memref::AllocOp op) {
   if (failed(verifyArgumentType(type, op.getLoc())))
     return failure();
   HostValue value;
+  value.shape = getShape(op.getMixedSizes());
   Expression bytes = getElementBytes(type);
-  for (OpFoldResult size : op.getMixedSizes()) {
-    value.shape.push_back(isa<Value>(size) ? getNonNegative(cast<Value>(size))
-                                           : get(size));
-    bytes = Expression::apply("*", bytes, value.shape.back());
-  }
+  for (const Expression &extent : value.shape)
+    bytes = Expression::apply("*", bytes, extent);
   value.strides = getDenseStrides(value.shape);
   value.alignment = 16;
   value.workspace = workspaces.size();
   workspaces.push_back(bytes);
   return define(op, std::move(value));
+}
+
+LogicalResult Planner::run(memref::DeallocOp op) {
+  // The runtime releases every workspace after the call.
+  const HostValue &value = values.at(op.getMemref());
+  if (!value.workspace)
+    return refuse(op, "the caller owns " + value.getName() + "; remove the op");
+  return success();
 }
 
 LogicalResult Planner::run(memref::ExtractStridedMetadataOp op) {
@@ -215,10 +283,8 @@ LogicalResult Planner::run(memref::CastOp op) {
   auto assumeEqual = [&](ArrayRef<Expression> found,
                          ArrayRef<Expression> claimed) {
     for (auto [a, b] : llvm::zip_equal(found, claimed))
-      if (a.toJson() != b.toJson())
-        getAssumptions().add(Expression::apply("==", a, b),
-                             "argument " + Twine(value.argument) + " fits " +
-                                 toText(type));
+      getAssumptions().addEqual(a, b,
+                                value.getName() + " fits " + toText(type));
   };
   auto claim = [](ArrayRef<int64_t> numbers, std::vector<Expression> found) {
     for (auto [number, expression] : llvm::zip_equal(numbers, found))
@@ -240,33 +306,51 @@ LogicalResult Planner::run(memref::ReinterpretCastOp op) {
     return refuse(op,
                   "the source must have no layout, and the offset must be 0");
   HostValue value = values.at(op.getSource());
-  value.shape.clear();
+  Expression count = multiply(value.shape);
+  value.shape = getShape(op.getMixedSizes());
   value.strides.clear();
-  for (auto [size, stride] :
-       llvm::zip_equal(op.getMixedSizes(), op.getMixedStrides())) {
-    value.shape.push_back(get(size));
+  for (OpFoldResult stride : op.getMixedStrides())
     value.strides.push_back(get(stride));
+  std::string what = "the " + toText(op.getType()) +
+                     " that the host makes of " + value.getName();
+  value.hasOwnStrides = !op.getType().getLayout().isIdentity();
+  if (!value.hasOwnStrides) {
+    // The verifier compares only static strides, and kernels are passed none.
+    std::vector<Expression> dense = getDenseStrides(value.shape);
+    for (auto [given, needed] : llvm::zip_equal(value.strides, dense))
+      getAssumptions().addEqual(given, needed, what + " has dense strides");
+    value.strides = dense;
   }
+  getAssumptions().add(liesWithin(value, count), what + " lies within it");
   return define(op, std::move(value));
 }
 
 LogicalResult Planner::run(memref::ViewOp op) {
   if (!isZeroInteger(op.getByteShift()))
     return refuse(op, "the byte shift must be 0");
+  MemRefType type = op.getType();
   HostValue value = values.at(op.getSource());
-  value.shape.clear();
-  for (OpFoldResult size :
-       getMixedValues(op.getType().getShape(), op.getSizes(), op.getContext()))
-    value.shape.push_back(get(size));
+  SmallVector<OpFoldResult> sizes =
+      getMixedValues(type.getShape(), op.getSizes(), op.getContext());
+  Expression bytes = value.shape.front();
+  if (isGenerated(op)) {
+    // These fit by construction, and a check would slow each call.
+    value.shape.clear();
+    for (OpFoldResult size : sizes)
+      value.shape.push_back(get(size));
+  } else {
+    value.shape = getShape(sizes);
+    getAssumptions().add(
+        Expression::apply("<=",
+                          Expression::apply("*", multiply(value.shape),
+                                            getElementBytes(type)),
+                          bytes),
+        "the " + toText(type) + " that the host makes of " + value.getName() +
+            " lies within it");
+  }
   value.strides = getDenseStrides(value.shape);
+  value.hasOwnStrides = false;
   return define(op, std::move(value));
-}
-
-static Expression multiply(ArrayRef<Expression> factors) {
-  Expression product = 1;
-  for (const Expression &factor : factors)
-    product = Expression::apply("*", product, factor);
-  return product;
 }
 
 LogicalResult Planner::reshape(Value source, Value result,
@@ -274,14 +358,9 @@ LogicalResult Planner::reshape(Value source, Value result,
   if (!isContiguous(cast<MemRefType>(source.getType())))
     return refuse(result.getDefiningOp(), "the source must be contiguous");
   HostValue value = values.at(source);
-  Expression given = multiply(value.shape), needed = multiply(shape);
-  if (given.toJson() != needed.toJson())
-    getAssumptions().add(Expression::apply("==", given, needed),
-                         "argument " + Twine(value.argument) +
-                             " has the elements of " +
-                             toText(result.getType()));
   value.shape = shape;
   value.strides = getDenseStrides(shape);
+  value.hasOwnStrides = false;
   return define(result, std::move(value));
 }
 
@@ -294,9 +373,13 @@ LogicalResult Planner::run(memref::CollapseShapeOp op) {
 }
 
 LogicalResult Planner::run(memref::ExpandShapeOp op) {
-  std::vector<Expression> shape;
-  for (OpFoldResult size : op.getMixedOutputShape())
-    shape.push_back(get(size));
+  const HostValue &source = values.at(op.getSrc());
+  std::vector<Expression> shape = getShape(op.getMixedOutputShape());
+  for (auto [extent, group] :
+       llvm::zip_equal(source.shape, op.getReassociationIndices()))
+    getAssumptions().addEqual(
+        extent, multiply(ArrayRef(shape).slice(group.front(), group.size())),
+        source.getName() + " has the elements of " + toText(op.getType()));
   return reshape(op.getSrc(), op, shape);
 }
 
@@ -332,9 +415,7 @@ LogicalResult Planner::run(MakeQuantizedViewOp op) {
             type.getShape(), getStaticShape(buffer.getArrayShape())))) {
       for (auto [given, needed] : llvm::zip_equal(
                array.shape, view.evaluate(geometry, buffer.getArrayShape())))
-        if (given.toJson() != needed.toJson())
-          getAssumptions().add(Expression::apply("==", given, needed),
-                               what + " fit its shape");
+        getAssumptions().addEqual(given, needed, what + " fit its shape");
       continue;
     }
     getAssumptions().add(

@@ -47,6 +47,7 @@ private:
   llvm::LogicalResult run(mlir::arith::CmpIOp op);
   llvm::LogicalResult run(mlir::arith::IndexCastOp op);
   llvm::LogicalResult run(mlir::memref::AllocOp op);
+  llvm::LogicalResult run(mlir::memref::DeallocOp op);
   llvm::LogicalResult run(mlir::memref::DimOp op);
   llvm::LogicalResult run(mlir::memref::ExtractStridedMetadataOp op);
   llvm::LogicalResult run(mlir::memref::CastOp op);
@@ -63,11 +64,14 @@ private:
   llvm::LogicalResult run(VariantsOp op);
   llvm::LogicalResult run(mlir::gpu::LaunchFuncOp op);
   llvm::LogicalResult launch(mlir::gpu::LaunchFuncOp op, PlannedVariant &into);
+  void assumeNoZeroStride(const HostValue &array, Assumptions &into);
+  bool isGenerated(mlir::Operation *op);
   void noteUse(const HostValue &value, Written written, bool isUnchanging);
 
   Expression get(mlir::OpFoldResult integer);
   /// For where the unsigned and signed readings must agree.
   Expression getNonNegative(mlir::Value integer);
+  std::vector<Expression> getShape(llvm::ArrayRef<mlir::OpFoldResult> sizes);
   llvm::LogicalResult define(mlir::Value result, const Expression &integer);
   llvm::LogicalResult define(mlir::Value result, HostValue value);
   Assumptions &getAssumptions() {
