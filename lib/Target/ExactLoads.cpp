@@ -13,6 +13,9 @@
 
 using namespace llvm;
 
+static constexpr unsigned keptMetadata[] = {LLVMContext::MD_invariant_load,
+                                            LLVMContext::MD_nontemporal};
+
 /// Replaces `wide`, a load of a vector, with loads of just `lanes`, each as
 /// long as its alignment allows. The other lanes come from `result`.
 static void split(Instruction &wide, Align alignment, const BitVector &lanes,
@@ -30,8 +33,7 @@ static void split(Instruction &wide, Align alignment, const BitVector &lanes,
         FixedVectorType::get(element, count),
         b.CreateConstGEP1_64(b.getInt8Ty(), wide.getOperand(0), first * bytes),
         own);
-    piece->copyMetadata(
-        wide, {LLVMContext::MD_invariant_load, LLVMContext::MD_nontemporal});
+    piece->copyMetadata(wide, keptMetadata);
     for (unsigned lane = 0; lane < count; ++lane)
       result = b.CreateInsertElement(
           result, b.CreateExtractElement(piece, lane), first + lane);
@@ -41,11 +43,34 @@ static void split(Instruction &wide, Align alignment, const BitVector &lanes,
   wide.eraseFromParent();
 }
 
+/// Replaces a load of lanes that have no addresses of their own, such as four
+/// of six bits, with one of their bytes.
+static LoadInst *loadAsBytes(LoadInst &load, uint64_t count) {
+  IRBuilder<> b(&load);
+  LoadInst *bytes =
+      b.CreateAlignedLoad(FixedVectorType::get(b.getInt8Ty(), count),
+                          load.getPointerOperand(), load.getAlign());
+  bytes->copyMetadata(load, keptMetadata);
+  Value *bits = b.CreateTrunc(
+      b.CreateBitCast(bytes, b.getIntNTy(8 * count)),
+      b.getIntNTy(load.getDataLayout().getTypeSizeInBits(load.getType())));
+  load.replaceAllUsesWith(b.CreateBitCast(bits, load.getType()));
+  load.eraseFromParent();
+  return bytes;
+}
+
 static bool splitIfPartial(Instruction &op) {
   auto *type = dyn_cast<FixedVectorType>(op.getType());
-  if (!type ||
-      !op.getDataLayout().typeSizeEqualsStoreSize(type->getScalarType()))
+  if (!type)
     return false;
+  const DataLayout &layout = op.getDataLayout();
+  if (uint64_t bits = layout.getTypeSizeInBits(type->getScalarType());
+      bits < 8 || !has_single_bit(bits)) {
+    auto *load = dyn_cast<LoadInst>(&op);
+    uint64_t count = layout.getTypeStoreSize(type);
+    return load && load->isSimple() && !has_single_bit(count) &&
+           splitIfPartial(*loadAsBytes(*load, count));
+  }
   BitVector lanes(type->getNumElements(), true);
   if (auto *load = dyn_cast<LoadInst>(&op)) {
     if (!load->isSimple() || has_single_bit(lanes.size()))

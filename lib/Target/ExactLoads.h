@@ -1,5 +1,4 @@
-//===- ExactLoads.h - Keeps loads to the bytes that were asked for -*- C++
-//-*-===//
+//===- ExactLoads.h - Loads of just the bytes asked for ---------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //

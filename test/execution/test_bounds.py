@@ -153,6 +153,25 @@ def test_three_lanes_are_not_rounded_up_to_four(load, bits):
     assert out.tolist() == [5, -6, 7]
 
 
+@pytest.mark.parametrize(("count", "bits"), [(3, 1), (3, 4), (3, 6), (6, 6), (7, 4), (6, 24)])
+def test_narrow_lanes_are_loaded_from_just_their_bytes(count, bits):
+    lanes = count * 8 // bits
+    kernel = DEFAULT.compile_kernels(f"""
+    gpu.func @widen(%in: memref<{count}xi8>, %out: memref<{lanes}xi32>) kernel {{
+      %c0 = arith.constant 0 : index
+      %bytes = vector.load %in[%c0] {{alignment = 16}} : memref<{count}xi8>, vector<{count}xi8>
+      %narrow = vector.bitcast %bytes : vector<{count}xi8> to vector<{lanes}xi{bits}>
+      %wide = arith.extui %narrow : vector<{lanes}xi{bits}> to vector<{lanes}xi32>
+      vector.store %wide, %out[%c0] : memref<{lanes}xi32>, vector<{lanes}xi32>
+      gpu.return
+    }}""")
+    stored = aligned_copy(np.random.default_rng(0).integers(0, 256, count, np.uint8))
+    out = aligned_copy(np.zeros(lanes, np.int32))
+    kernel.launch(stored, out, grid=1, block=1)
+    stream = int.from_bytes(stored.tobytes(), "little")
+    assert out.tolist() == [(stream >> bits * lane) % 2**bits for lane in range(lanes)]
+
+
 @pytest.mark.parametrize("position", [-9, -3, 0, 30, 35, 37, 2**32, -(2**63), 2**63 - 2])
 def test_constant_positions(position):
     """The bounds tests fold away, and must fold to the right side."""
