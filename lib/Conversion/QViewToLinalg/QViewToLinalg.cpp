@@ -98,6 +98,21 @@ static LogicalResult expandArguments(func::FuncOp function) {
   return success();
 }
 
+/// Whether `getFields` can take `view` apart.
+static bool showsFields(Value view) {
+  view = findBaseView(view);
+  auto cast = view.getDefiningOp<UnrealizedConversionCastOp>();
+  if (!cast)
+    return view.getDefiningOp<MakeQuantizedViewOp>();
+  // The input may have casts of its own, from anything.
+  ViewGeometry geometry(view.getType());
+  return llvm::equal(
+      cast.getOperandTypes(),
+      llvm::map_range(geometry.getFields(), [&](ViewField field) {
+        return getArgumentType(geometry, field, Builder(cast));
+      }));
+}
+
 /// Why `op` cannot be lowered, and what to do instead; empty if it can.
 static StringRef findProblem(Operation *op) {
   if (llvm::any_of(op->getOperandTypes(), [](Type type) {
@@ -115,8 +130,7 @@ static StringRef findProblem(Operation *op) {
     auto view = dyn_cast<QuantizedViewType>(operand.getType());
     if (!view)
       continue;
-    if (!isa_and_present<MakeQuantizedViewOp, UnrealizedConversionCastOp>(
-            findBaseView(operand).getDefiningOp()))
+    if (!showsFields(operand))
       return "takes a view whose buffers are not in sight; use an argument or "
              "qview.make_quantized_view, with any layouts";
     if (view.getResultType().isTF32())

@@ -36,3 +36,13 @@ func.func @caller(%w: !w) {
 }
 // expected-error @+1 {{takes a view but has no body}}
 func.func private @callee(!w)
+
+// -----
+
+!w = !qview.quantized_view<4x32xf32, #qview.scheme<si8, scale = f32>, #qview.known_scale<none>>
+func.func @cast(%handle: i64, %out: memref<4x32xf32>) {
+  %w = builtin.unrealized_conversion_cast %handle : i64 to !w
+  // expected-error @+1 {{takes a view whose buffers are not in sight}}
+  qview.dequantize %w into %out : !w into memref<4x32xf32>
+  return
+}
