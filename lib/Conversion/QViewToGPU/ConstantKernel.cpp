@@ -34,6 +34,9 @@ LogicalResult qview::expandConstant(memref::GetGlobalOp op,
       period != (isSplat ? getElementBytes(type) : size))
     return op.emitOpError("needs a constant with dense elements in a host "
                           "function; pass the array as an argument");
+  if (!type.getLayout().isIdentity() || type.getMemorySpace())
+    return op.emitOpError("needs a constant without a layout or a memory space "
+                          "in a host function; leave them out of its type");
 
   IndexBuilder host(op.getLoc(), op);
   Value bytes =
