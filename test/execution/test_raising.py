@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import oracle
 import pytest
+import qview
 from harness import DEFAULT, MLIR_TYPES, View, cpu, random_tensor, unwritten
 from harness.functions import Function
 from harness.products import random_activations, random_weights
@@ -223,6 +224,51 @@ def test_codes_and_scales_that_are_cast_from_integers():
     made = add_generic(function, tensor, "float32", steps, code="i4")
     tensor.scales = tensor.scales.view(oracle.dtype_of(tensor.format.scale))
     check(function, made, tensor.dequantize("float32"), upstream=False)
+
+
+@pytest.mark.parametrize("byte", [0, 127, 255])
+def test_a_constant_power_of_two(byte):
+    format = replace(FORMATS["mxfp4"], block=None)
+    tensor, function = random_tensor(View(format), (8, 32)), Function()
+    tensor.scales.view(np.uint8)[...] = byte
+    codes = function.take(tensor.codes, "f4E2M1FN")
+    function.body = f"""
+        %s = arith.constant dense<{byte:#x}> : tensor<8x32xf8E8M0FNU>
+        %w = arith.scaling_extf {codes.name}, %s
+          : {codes.type}, tensor<8x32xf8E8M0FNU> to tensor<8x32xf32>"""
+    check(function, ("%w", "tensor<8x32xf32>"), tensor.dequantize("float32"), upstream=False)
+
+
+@pytest.mark.parametrize(("block", "spare"), [(16, 0), (16, 3), (2**62, 0)])
+def test_blocks_of_a_dynamic_axis(block, spare):
+    """Under a `floordiv`, there may be more scales than blocks."""
+    random, function = np.random.default_rng(0), Function(dynamic=True)
+    codes = random.integers(-128, 128, (2, 3, 40), np.int8)
+    scales = random.random((3, 39 // block + 1 + spare), np.float32)
+    expected = codes * scales[:, np.arange(40) // block]
+    q, s, out = map(function.take, (codes, scales, unwritten(codes.shape, "float32")))
+    each = "affine_map<(i, j, k) -> (i, j, k)>"
+    function.body = f"""
+        %w = linalg.generic {{
+            indexing_maps = [{each}, affine_map<(i, j, k) -> (j, k floordiv {block})>, {each}],
+            iterator_types = ["parallel", "parallel", "parallel"]}}
+            ins({q.name}, {s.name} : {q.type}, {s.type}) outs({out}) {{
+        ^bb0(%q: i8, %s: f32, %old: f32):
+          %x = arith.sitofp %q : i8 to f32
+          %r = arith.mulf %x, %s : f32
+          linalg.yield %r : f32
+        }} -> {out.type}"""
+    function.give("%w", out)
+    function.check = lambda found: oracle.assert_same_bits(found, expected)
+    lowered = cpu.qview_opt(function, "--upstream-to-qview", "--qview-to-linalg")
+    assert lowered.stderr == ""
+    function.run_in_place(cpu.compile_for_cpu(lowered.stdout))
+    function.arguments[-1][...] = 0
+    if spare:
+        with pytest.raises(qview.Error):
+            raised(function).call(*function.arguments)
+    else:
+        function.run_in_place(raised(function).call)
 
 
 def test_weights_in_a_resource():

@@ -5,9 +5,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "Blocks.h"
+#include "QView/Dialect/IR/QViewTypes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
+
+#include <cmath>
 
 using namespace mlir;
 using namespace qview;
@@ -17,7 +20,7 @@ static constexpr int64_t spanning = ShapedType::kDynamic;
 /// Gives equal blocks one spelling.
 static BlockShape normalize(BlockShape block, ArrayRef<int64_t> shape) {
   for (auto [size, extent] : llvm::zip_equal(block, shape))
-    if (ShapedType::isStatic(extent) && size >= extent)
+    if (size >= (ShapedType::isStatic(extent) ? extent : maxElements))
       size = spanning;
   return block;
 }
@@ -59,8 +62,9 @@ std::optional<Blocks> Blocks::index(Value source, AffineMap map,
     return trace(source, shape);
   BlockShape block(shape.size(), spanning);
   unsigned nextAxis = 0;
-  for (auto [expr, count] :
-       llvm::zip_equal(map.getResults(), type.getShape())) {
+  SmallVector<std::pair<unsigned, int64_t>> looseAxes;
+  for (auto [sourceAxis, expr, count] :
+       llvm::enumerate(map.getResults(), type.getShape())) {
     if (expr == 0 && count == 1)
       continue;
     AffineExpr coordinate = expr,
@@ -77,12 +81,18 @@ std::optional<Blocks> Blocks::index(Value source, AffineMap map,
     if (ShapedType::isStatic(extent) && ShapedType::isStatic(count) &&
         count != llvm::divideCeilSigned(extent, size.getValue()))
       return std::nullopt;
+    if (size.getValue() > 1) {
+      if (ShapedType::isStatic(extent) != ShapedType::isStatic(count))
+        return std::nullopt;
+      if (ShapedType::isDynamic(extent))
+        looseAxes.emplace_back(dim.getPosition(), sourceAxis);
+    }
     block[dim.getPosition()] = size.getValue();
     nextAxis = dim.getPosition() + 1;
   }
   if (Blocks inner = trace(source, type.getShape()); inner.getConstant())
     return Blocks{inner.source, BlockShape(shape.size(), spanning)};
-  return Blocks{source, normalize(block, shape)};
+  return Blocks{source, normalize(block, shape), looseAxes};
 }
 
 /// Whether `op` only copies its one input, as a fill or a broadcast does.
@@ -108,8 +118,9 @@ Blocks Blocks::trace(Value value, ArrayRef<int64_t> shape) {
   if (auto collapse = value.getDefiningOp<tensor::CollapseShapeOp>()) {
     ArrayRef<int64_t> expanded = collapse.getSrcType().getShape();
     Blocks inner = trace(collapse.getSrc(), expanded);
-    if (std::optional<BlockShape> block = collapseBlocks(
-            inner.block, expanded, collapse.getReassociationIndices()))
+    std::optional<BlockShape> block = collapseBlocks(
+        inner.block, expanded, collapse.getReassociationIndices());
+    if (block && inner.looseAxes.empty())
       return {inner.source, normalize(*block, shape)};
   }
   return {value, getUnitBlock(shape)};
@@ -119,6 +130,9 @@ std::optional<double> Blocks::getConstant() const {
   APFloat constant(0.0);
   if (!matchPattern(source, m_ConstantFloat(&constant)))
     return std::nullopt;
+  // APFloat converts E8M0's NaN, which has no mantissa, to infinity.
+  if (constant.isNaN())
+    return NAN;
   bool inexact = false;
   constant.convert(APFloat::IEEEdouble(), APFloat::rmNearestTiesToEven,
                    &inexact);
@@ -139,6 +153,19 @@ Value qview::createEmpty(IndexBuilder &b, RankedTensorType type,
   return tensor::EmptyOp::create(b, type, sizes);
 }
 
+/// Groups each axis of extent 1 with a neighbour. There must be another axis.
+static SmallVector<ReassociationIndices>
+groupUnitAxes(ArrayRef<int64_t> shape) {
+  SmallVector<ReassociationIndices> groups(1);
+  bool isTaken = false;
+  for (auto [axis, extent] : llvm::enumerate(shape)) {
+    if (extent != 1 && std::exchange(isTaken, true))
+      groups.emplace_back();
+    groups.back().push_back(static_cast<int64_t>(axis));
+  }
+  return groups;
+}
+
 Value qview::reshapeTensor(IndexBuilder &b, Value tensor, ValueRange extents) {
   SmallVector<OpFoldResult> sizes = getAsOpFoldResult(extents);
   auto from = cast<RankedTensorType>(tensor.getType());
@@ -152,6 +179,16 @@ Value qview::reshapeTensor(IndexBuilder &b, Value tensor, ValueRange extents) {
   if (from.getRank() == 0)
     return tensor::ExpandShapeOp::create(
         b, to, tensor, ArrayRef<ReassociationIndices>(), sizes);
+  // Upstream's passes crash on an axis that expands into two dynamic ones, so
+  // axes that only gain neighbours of extent 1 are kept apart.
+  if (to.getNumDynamicDims() > 1 && !llvm::is_contained(from.getShape(), 1) &&
+      to.getRank() > from.getRank() &&
+      to.getRank() - llvm::count(to.getShape(), 1) == from.getRank()) {
+    SmallVector<ReassociationIndices> groups = groupUnitAxes(to.getShape());
+    tensor = b.createOrFold<tensor::CastOp>(
+        tensor::CollapseShapeOp::inferCollapsedType(to, groups), tensor);
+    return tensor::ExpandShapeOp::create(b, to, tensor, groups, sizes);
+  }
   if (from.getRank() > 1)
     tensor =
         tensor::CollapseShapeOp::create(b, tensor, allAxes(from.getRank()));
@@ -177,5 +214,7 @@ Value Blocks::getGrid(IndexBuilder &b, ValueRange extents) const {
   SmallVector<Value> counts;
   for (auto [size, extent] : llvm::zip_equal(block, extents))
     counts.push_back(size == spanning ? b.index(1) : b.ceilDiv(extent, size));
+  for (auto [axis, sourceAxis] : looseAxes)
+    counts[axis] = b.createOrFold<tensor::DimOp>(source, sourceAxis);
   return reshapeTensor(b, source, counts);
 }

@@ -32,6 +32,9 @@ struct Blocks {
   /// order.
   mlir::Value source;
   BlockShape block;
+  /// A `floordiv` lets the source have more elements than there are blocks.
+  /// These are the axes where only the run can tell, each with the source's.
+  llvm::SmallVector<std::pair<unsigned, int64_t>> looseAxes = {};
 };
 
 BlockShape getUnitBlock(llvm::ArrayRef<int64_t> shape);

@@ -201,3 +201,19 @@ func.func @other_products(%q: tensor<32x32x!quant.uniform<i8:f16, 0.5>>, %x: !ha
   %b = linalg.batch_matmul ins(%z, %v : !cube, !cube) outs(%z : !cube) -> !cube
   return %a, %b : !halves, !cube
 }
+
+#groups = {indexing_maps = [#all, affine_map<(i, j) -> (i, j floordiv 16)>, #all],
+           iterator_types = ["parallel", "parallel"]}
+
+// The scales may be more than the blocks.
+func.func @static_scales_of_dynamic_blocks(%q: !codes, %s: tensor<4x8xf32>,
+                                           %o: tensor<?x?xf32>) -> tensor<?x?xf32> {
+  // expected-remark @+1 {{is not an input with one element for each block}}
+  %w = linalg.generic #groups ins(%q, %s : !codes, tensor<4x8xf32>) outs(%o : tensor<?x?xf32>) {
+  ^bb0(%code: i8, %scale: f32, %old: f32):
+    %x = arith.sitofp %code : i8 to f32
+    %r = arith.mulf %x, %scale : f32
+    linalg.yield %r : f32
+  } -> tensor<?x?xf32>
+  return %w : tensor<?x?xf32>
+}
