@@ -203,6 +203,13 @@ CHOICES = {
       %m = arith.select %is_odd, %map, %map : !map
       %b = arith.select %is_odd, %odd, %even : !qview.barrier""",
     "branch": JOIN,
+    "switch": f"""
+        %n = arith.index_cast %i : index to i32
+        cf.switch %n : i32, [default: ^join(%map, %even : {HANDLES}), 1: ^odd,
+                             3: ^join(%map, %odd : {HANDLES})]
+      ^odd:
+        cf.br ^join(%map, %odd : {HANDLES})
+      ^join(%m: !map, %b: !qview.barrier):""",
     "region": f"""
       %m, %b = scf.execute_region -> ({HANDLES}) {{
         {JOIN}

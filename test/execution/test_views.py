@@ -36,6 +36,13 @@ CHOICES = {
       %w = scf.index_switch %parity -> !view
       case 0 { scf.yield %a : !view }
       default { scf.yield %b : !view }""",
+    "jump table": """
+      %w = scf.execute_region -> !view {
+        %n = arith.index_cast %parity : index to i32
+        cf.switch %n : i32, [default: ^done(%b : !view), 0: ^done(%a : !view)]
+      ^done(%chosen: !view):
+        scf.yield %chosen : !view
+      }""",
     "for": """
       %w, %other = scf.for %i = %c0 to %row step %c1 iter_args(%x = %a, %y = %b) -> (!view, !view) {
         scf.yield %y, %x : !view, !view

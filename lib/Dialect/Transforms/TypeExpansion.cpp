@@ -6,6 +6,7 @@
 
 #include "QView/Dialect/Transforms/TypeExpansion.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/ControlFlow/Transforms/StructuralTypeConversions.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Func/Transforms/FuncConversions.h"
@@ -72,6 +73,35 @@ struct ExpandRegionResults : OpConversionPattern<scf::ExecuteRegionOp> {
     return success();
   }
 };
+
+/// Upstream's pattern cannot turn one value into several.
+struct ExpandSwitchOperands : OpConversionPattern<cf::SwitchOp> {
+  using Base::Base;
+
+  LogicalResult
+  matchAndRewrite(cf::SwitchOp op, OneToNOpAdaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    const TypeConverter &converter = *getTypeConverter();
+    SmallVector<SmallVector<Value>> operands(op->getNumSuccessors());
+    ArrayRef<ValueRange> rest = adaptor.getOperands().drop_front();
+    for (auto [index, own] : llvm::enumerate(operands)) {
+      Block *target = op->getSuccessor(index);
+      if (!converter.isLegal(target->getArgumentTypes())) {
+        auto conversion = converter.convertBlockSignature(target);
+        if (!conversion)
+          return failure();
+        rewriter.applySignatureConversion(target, *conversion, &converter);
+      }
+      for (size_t n = op.getSuccessorOperands(index).size(); n > 0; --n)
+        llvm::append_range(own, rest.consume_front());
+    }
+    rewriter.replaceOpWithNewOp<cf::SwitchOp>(
+        op, op.getFlag(), op.getDefaultDestination(), operands.front(),
+        op.getCaseValuesAttr(), op.getCaseDestinations(),
+        SmallVector<ValueRange>(llvm::drop_begin(operands)));
+    return success();
+  }
+};
 } // namespace
 
 LogicalResult qview::applyTypeExpansion(Operation *root,
@@ -88,6 +118,8 @@ LogicalResult qview::applyTypeExpansion(Operation *root,
   populateReturnOpTypeConversionPattern(patterns, converter);
   patterns.add<ExpandRegionResults, SelectEachPart>(converter,
                                                     patterns.getContext());
+  patterns.add<ExpandSwitchOperands>(converter, patterns.getContext(),
+                                     /*benefit=*/2);
 
   target.addDynamicallyLegalOp<func::FuncOp>([&](func::FuncOp function) {
     return converter.isSignatureLegal(function.getFunctionType());
