@@ -250,6 +250,7 @@ def test_only_a_workspace_is_deallocated():
     ("op", "advice"),
     [
         ("memref.alloca() : !m", "use memref.alloc for a workspace"),
+        ("memref.load %m[%c1, %c1] : !m", "the host touches no memory"),
         ("arith.shli %c1, %c1 : index", "pass the value as an argument, or compute it in a kernel"),
     ],
 )

@@ -119,6 +119,9 @@ static StringRef adviseOnArrays(Operation *op) {
   if (isa<memref::CopyOp, memref::SubViewOp, scf::ForallOp, scf::ForOp>(op))
     return "the host neither loops, slices nor copies, so give each op whole "
            "arrays, untiled";
+  if (isa<memref::LoadOp, memref::StoreOp>(op))
+    return "the host touches no memory, so do this in a kernel, or pass the "
+           "array ready (a scale that is not f32 as a tensor of rank 0)";
   return {};
 }
 
