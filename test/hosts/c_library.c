@@ -278,8 +278,9 @@ static void memory(void) {
   QViewError *error = qviewLaunch(module, "f", call.arguments, 2, NULL, NULL);
   EXPECT(error && qviewErrorGetKind(error) == QViewErrorDevice);
 
-  limitMemory(1 << 30);
-  const char *huge = "!t = memref<1073741824xf32>\n"
+  // Room for the compiler's stack, but not for the largest allowed global.
+  limitMemory(120 << 20);
+  const char *huge = "!t = memref<16777216xf32>\n"
                      "gpu.module @m {\n"
                      "  memref.global @g : !t = dense<1.0>\n"
                      "  gpu.func @k(%i: index, %x: f32) kernel {\n"
