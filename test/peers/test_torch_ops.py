@@ -202,7 +202,7 @@ def test_refusals(call, message):
 
 def test_without_torch_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ImportError, match=r"qview\[torch\]"):
+    with pytest.raises(ImportError, match="needs PyTorch: pip install torch"):
         runpy.run_path(qt.__file__)
 
 

@@ -62,5 +62,5 @@ def test_refusals(arguments, message):
 def test_a_missing_triton_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "triton", None)
     monkeypatch.delitem(sys.modules, "qview.triton", raising=False)
-    with pytest.raises(ModuleNotFoundError, match=r"pip install 'qview\[triton\]'"):
+    with pytest.raises(ModuleNotFoundError, match="needs Triton: pip install triton"):
         importlib.import_module("qview.triton")
