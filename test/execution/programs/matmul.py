@@ -26,6 +26,16 @@ def any_weight_format(random, kind):
     return replace(format, zero_bias=int(np.clip(format.zero_bias, -8, 8)))
 
 
+def weights_within(dtype, format, shape, seed, whole):
+    """The bound needs weights that the activations' type holds. Quantized scales can exceed f16."""
+    for attempt in range(seed, seed + 100):
+        tensor = random_weights(format, shape, attempt, whole)
+        with np.errstate(over="ignore"):
+            if np.isfinite(tensor.dequantize(dtype)).all():
+                return tensor
+    raise AssertionError(f"no weights of {format} fit {dtype}")
+
+
 def draw(random):
     kind = choose(random, ["general", "direct", "mma", "mma", "wgmma", "wgmma"])
     target = Target("sm_90a") if kind == "wgmma" else any_target(random)
@@ -52,10 +62,8 @@ def draw(random):
     seed, shape = between(random, 0, 2**30), (*[experts] * bool(experts), n, k)
     # Small integers give exact sums, which show far smaller faults than the bound does.
     whole = not format.table and not format.scale_format and chance(random, 0.6)
-    tensor, x = (
-        random_weights(format, shape, seed, whole),
-        random_activations((m, k), dtype, seed, whole),
-    )
+    tensor = weights_within(dtype, format, shape, seed, whole)
+    x = random_activations((m, k), dtype, seed, whole)
     if format.float_zero:
         w = Given.parts("%w", tensor, View(format, dtype, hide(random, shape)))
     else:
