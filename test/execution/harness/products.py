@@ -28,7 +28,8 @@ def random_weights(format, shape, seed=0, whole=False):
     with np.errstate(invalid="ignore"):
         sizes = np.abs(values)
         usable = (sizes <= 8) & (sizes % 1 == 0) if whole else (sizes < 300) & ~(sizes % 2**-5 > 0)
-    codes = codes if format.table and not whole else codes[usable]
+    # A table of quantized scales may hold no small integer.
+    codes = codes if format.table and not (whole and usable.any()) else codes[usable]
     factors = 2.0 ** (random.integers(0, 2, blocks) if whole else random.uniform(-5, -1, blocks))
     tensor = Tensor(format, random.choice(codes, shape), oracle.round_to(factors, format.scale))
     if format.scale_format:
