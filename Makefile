@@ -14,8 +14,8 @@ IN_TREE = PATH="$(CURDIR)/build/bin:$(TOOLKIT)/bin:$$PATH" \
 # A Python that also has Triton, torch and CUTLASS.
 PEER_PYTHON = python=$$(scripts/setup-peers.sh) && $(IN_TREE) "$$python"
 
-.PHONY: build demo test test-thorough test-programs test-peers test-install lint docs fuzz \
-  bench wheel gpu-check gpu-bundle gpu-peers setup clean
+.PHONY: build demo test test-thorough test-programs test-threads test-peers test-install lint \
+  docs fuzz bench wheel gpu-check gpu-bundle gpu-peers setup clean
 
 build: setup
 	@test -f build/build.ninja || cmake --preset default
@@ -47,6 +47,16 @@ test-thorough: build
 # PROGRAMS holds its options, as in PROGRAMS="--first=5000 --count=20000" or PROGRAMS=--show=17.
 test-programs: build
 	@PYTHONPATH=build/python:test:test/execution $(PYTHON) -m programs --jobs=$(JOBS) $(PROGRAMS)
+
+# TSan cannot see the guards of statics in LLVM's and MLIR's shared libraries, so it must skip those.
+test-threads: setup
+	@test -f build-threads/build.ninja || cmake --preset threads
+	cmake --build build-threads --parallel $(JOBS) --target c-scenarios RuntimeTests SimulatorTests
+	build-threads/unit/RuntimeTests --gtest_brief
+	build-threads/unit/SimulatorTests --gtest_brief
+	rm -rf build-threads/cache
+	TSAN_OPTIONS=ignore_noninstrumented_modules=1 QVIEW_DEVICE=sim \
+	  QVIEW_CACHE_DIR=build-threads/cache build-threads/bin/c-scenarios threads
 
 # CONFIRMATIONS=--write updates the table in docs/simulator.md instead of checking it.
 test-peers: build
@@ -100,4 +110,4 @@ setup:
 	@scripts/setup.sh
 
 clean:
-	rm -rf build build-sanitize build-wheel dist
+	rm -rf build build-sanitize build-threads build-wheel dist

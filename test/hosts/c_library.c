@@ -295,6 +295,8 @@ int main(int argc, char **argv) {
   struct sigaction before[NSIG] = {0}, after[NSIG] = {0};
   for (int number = 1; number < NSIG; ++number)
     sigaction(number, NULL, &before[number]);
+  stack_t stackBefore, stackAfter;
+  EXPECT(!sigaltstack(NULL, &stackBefore));
 
   const char *name = argv[argc - 1];
   if (!strcmp(name, "threads"))
@@ -315,7 +317,8 @@ int main(int argc, char **argv) {
     sigaction(number, NULL, &after[number]);
     EXPECT(before[number].sa_handler == after[number].sa_handler);
   }
-  stack_t alternate;
-  EXPECT(!sigaltstack(NULL, &alternate) && alternate.ss_flags == SS_DISABLE);
+  EXPECT(!sigaltstack(NULL, &stackAfter));
+  EXPECT(stackAfter.ss_sp == stackBefore.ss_sp &&
+         stackAfter.ss_flags == stackBefore.ss_flags);
   puts("survived");
 }
